@@ -1,0 +1,87 @@
+"""The `spamnb` command. Each command parses its arguments, calls the library and prints."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from spamnb import __version__
+from spamnb.cli.output import note
+from spamnb.errors import SpamnbError
+
+# 1 is kept for `classify --check` finding spam.
+EXIT_USAGE, EXIT_FAILURE, EXIT_INTERRUPTED, EXIT_BROKEN_PIPE = 2, 3, 130, 141
+
+# Command name -> its module here and its function. Only the command that runs is imported.
+COMMANDS = {
+    "train": "learning:train",
+    "forget": "learning:forget",
+    "classify": "judging:classify",
+    "explain": "judging:explain",
+    "status": "status:status",
+    "evaluate": "evaluate:evaluate",
+    "tune": "tune:tune",
+    "filter": "filter:filter_",
+    "serve": "serve:serve",
+    "imap": "imap:imap",
+    "model": "model:model",
+    "table": "table:table",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, function = COMMANDS[cmd_name].split(":")
+        return getattr(import_module(f"spamnb.cli.{module}"), function)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="spamnb")
+def spamnb() -> None:
+    """A Naive Bayes spam filter, and a classifier for text and tables."""
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit status. A failure prints one line."""
+    try:
+        with spamnb.make_context("spamnb", arguments) as context:
+            spamnb.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as request:
+        return request.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return EXIT_USAGE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "spamnb"
+        return _fail(f"{error.format_message()} See '{command} --help'.", EXIT_USAGE)
+    except (KeyboardInterrupt, click.Abort):
+        return _fail("interrupted", EXIT_INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_BROKEN_PIPE
+    except (SpamnbError, click.ClickException) as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:  # A traceback would exit with 1, which means "spam".
+        if os.environ.get("SPAMNB_DEBUG"):
+            raise
+        return _fail(f"unexpected {error!r}; set SPAMNB_DEBUG=1 for a traceback to report")
+    return 0
+
+
+def _fail(reason: str, status: int = EXIT_FAILURE) -> int:
+    note(f"spamnb: {' '.join(reason.split())}")
+    return status

@@ -1,0 +1,69 @@
+"""Printing: results to stdout, notes and progress to stderr, and users' text kept inert."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import click
+
+Item = TypeVar("Item")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+
+# Control characters, line separators, direction overrides, and bytes that were not text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+]?[\d.,]+%?|-?")
+_COLOURS = {"spam": "red", "ham": "green", "unsure": "yellow"}
+
+
+def printable(text: object) -> str:
+    """Text with everything that a terminal would act on spelled out as an escape."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(result, allow_nan=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """A table on a terminal; in a pipe, one tab-separated line per row and nothing else."""
+    if not sys.stdout.isatty():
+        for row in rows:
+            print("\t".join(map(printable, row)))
+        return
+
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    table = Table(title=Text(printable(title)), title_justify="left", box=box.SIMPLE_HEAD)
+    for index, heading in enumerate(headings):
+        numeric = all(_NUMBER.fullmatch(row[index]) for row in cells)
+        table.add_column(
+            Text(printable(heading)), justify="right" if numeric else "left", overflow="fold"
+        )
+    for row in cells:
+        table.add_row(*(Text(cell, style=_COLOURS.get(cell, "")) for cell in row))
+    Console().print(table)
+
+
+def with_progress(items: Iterable[Item], doing: str, total: int | None = None) -> Iterator[Item]:
+    """Pass `items` through, showing a progress bar if stderr is a terminal and they take long."""
+    if not sys.stderr.isatty():
+        return iter(items)
+
+    from spamnb.cli.progress import track
+
+    return track(items, doing, total)

@@ -1,0 +1,50 @@
+import os
+import tarfile
+
+import pytest
+from hypothesis import settings
+
+from tests.support import shared
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Under CI everything that a test needs is installed, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """No test sees or touches the developer's own model."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path_factory.getbasetemp() / "matplotlib"))
+    monkeypatch.delenv("SPAMNB_MODEL", raising=False)
+    return home
+
+
+def unpack(name, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    with tarfile.open(shared(f"corpora/{name}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name
+
+
+@pytest.fixture(scope="session")
+def spamassassin(tmp_path_factory):
+    """The unpacked SpamAssassin corpus: a folder with `index` and `data/`."""
+    return unpack("spamassassin", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def enron(tmp_path_factory):
+    """The unpacked enron1 corpus: a folder with `spam/` and `ham/`."""
+    return unpack("enron1", tmp_path_factory)
