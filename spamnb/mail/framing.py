@@ -1,0 +1,57 @@
+"""Undoing what saving a message did to it: encodings, line ends, envelopes and trailers."""
+
+import re
+
+from spamnb.mail import limits
+from spamnb.mail.charsets import BYTE_ORDER_MARKS, decode_text
+from spamnb.mail.headers import starts_with_headers
+
+_EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\n")
+_ENVELOPE = re.compile(rb"\n*+(?:>?From (?!:).*+\n)*+")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+
+def unframe(raw: bytes, budget: limits.Budget) -> tuple[bytes, bool]:
+    """The bare message with LF line ends, and whether it has headers."""
+    raw = raw[: budget.cap("message size", len(raw), limits.MESSAGE_BYTES)]
+    raw = split_emlx(as_eight_bit(raw))[0]
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
+        if raw.count(b"\r", 0, 1000) > raw.count(b"\n", 0, 1000):
+            raw = raw.replace(b"\r", b"\n")
+    envelope = _ENVELOPE.match(raw)
+    message = raw[envelope.end() if envelope else 0 :]
+    return (message, True) if starts_with_headers(message) else (raw, False)
+
+
+def as_eight_bit(raw: bytes) -> bytes:
+    """A file that an editor saved with a byte order mark or as UTF-16, as plain UTF-8."""
+    if raw.startswith(BYTE_ORDER_MARKS[0]):
+        return raw.removeprefix(BYTE_ORDER_MARKS[0])
+    if raw.startswith(BYTE_ORDER_MARKS):
+        return decode_text(raw).encode()
+    for label, zeros, letters in (("utf-16le", 1, 0), ("utf-16be", 0, 1)):
+        if raw[zeros:16:2] == bytes(8) and 0 not in raw[letters:16:2]:
+            return decode_text(raw, label).encode()
+    return raw
+
+
+def split_emlx(raw: bytes) -> tuple[bytes, bytes]:
+    """Apple Mail's message and the property list after it. Any other file has no such list."""
+    length = _EMLX_LENGTH.match(raw)
+    if length is None or not starts_with_headers(raw[length.end() :]):
+        return raw, b""
+    # The stated length is wrong once a file has been edited, so look for the list itself.
+    end = raw.rfind(b"<?xml")
+    if end < 0 or not raw.rstrip().endswith(b"</plist>"):
+        end = length.end() + int(length[1])
+    return raw[length.end() : end], raw[end:]
+
+
+def is_binary(raw: bytes) -> bool:
+    """Whether a file is neither mail nor text."""
+    opening, has_headers = unframe(raw[:8192], limits.Budget())
+    if has_headers:
+        return False
+    control_characters = len(_BINARY.findall(opening))
+    return b"\0" in opening or opening.startswith(b"%PDF-") or control_characters > len(opening) / 20

@@ -1,0 +1,104 @@
+"""Header blocks: where they end, their fields, encoded words and parameters."""
+
+import binascii
+import re
+from urllib.parse import unquote_to_bytes
+
+from spamnb.mail import limits
+from spamnb.mail.charsets import decode_text
+from spamnb.mail.transfer import decode_base64
+
+# A lower-case name, and an unfolded value with one character per byte (Latin-1).
+Header = tuple[str, str]
+
+_WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*+\n?)*+")
+_FIELD = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*)", re.MULTILINE)
+_FAMILIAR_FIELD = re.compile(
+    rb"^(?:from|to|subject|date|message-id|received|return-path|mime-version"
+    rb"|content-type|content-transfer-encoding):",
+    re.MULTILINE | re.IGNORECASE,
+)
+_ENCODED_WORD = re.compile(r"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)\?=")
+_PARAMETER = re.compile(r"""[;\s]([\w-]++)(\*[\d*]*+)?\s*+=\s*+(?:"([^"]*+)"?|([^;\s]*+))""")
+_SECTION_CHARSET = re.compile(r"^[\w-]*+'[\w-]*+'")
+
+
+def starts_with_headers(raw: bytes) -> bool:
+    """Whether this is mail, and not a text that happens to open with `Note: ...`."""
+    block = raw[: limits.HEADER_BLOCK_BYTES]
+    if not _FIELD.match(block[:1000].decode("latin-1")):
+        return False
+    familiar = _FAMILIAR_FIELD.search(block)
+    if familiar is None:
+        return _well_formed_end(block, 0, len(block)) >= limits.HEADER_BLOCK_BYTES - 1000
+    return block.find(b"\n\n", 0, familiar.start()) < 0
+
+
+def split_headers(
+    raw: bytes, start: int, end: int, budget: limits.Budget
+) -> tuple[list[Header], int]:
+    """The headers at `start`, and where the body begins."""
+    if raw.startswith(b"\n", start, end):
+        return [], start + 1
+    blank_line = raw.find(b"\n\n", start, end)
+    stop = end if blank_line < 0 else blank_line + 1
+    read_to = min(stop, start + limits.HEADER_BLOCK_BYTES)
+
+    # A line that is no header starts the body, unless familiar headers resume after it.
+    odd_line = _well_formed_end(raw, start, stop)
+    if odd_line < read_to and (
+        blank_line < 0 or not _FAMILIAR_FIELD.search(raw, odd_line, read_to)
+    ):
+        read_to = body_start = odd_line
+    else:
+        budget.cap("header size", stop, read_to)
+        body_start = min(stop + 1, end)
+
+    block = raw[start:read_to].decode("latin-1").replace("\n\t", " ").replace("\n ", " ")
+    fields = _FIELD.findall(block)
+    if len(block) > limits.HEADER_VALUE_BYTES or len(fields) > limits.HEADERS:
+        fields = [
+            (name, value[: budget.cap("header size", len(value), limits.HEADER_VALUE_BYTES)])
+            for name, value in fields[: budget.cap("headers", len(fields), limits.HEADERS)]
+        ]
+    return [(name.lower(), value) for name, value in fields], body_start
+
+
+def _well_formed_end(raw: bytes, start: int, end: int) -> int:
+    found = _WELL_FORMED.match(raw, start, end)
+    return found.end() if found else start
+
+
+def decode_header(value: str, charset: str | None) -> str:
+    """A header's value as text. Raw bytes in it are read in the message's `charset`."""
+    if value.isascii() and "=?" not in value and "\x1b" not in value:
+        return value
+    pieces: list[tuple[bytearray, str | None]] = []
+    position = 0
+    for word in _ENCODED_WORD.finditer(value):
+        between, position = value[position : word.start()], word.end()
+        label, encoded = word[1].partition("*")[0].lower(), word[3].encode("latin-1")
+        if between.strip() or not pieces:
+            pieces.append((bytearray(between, "latin-1"), charset))
+        # Neighbours are joined before decoding, as mailers cut characters in two.
+        if pieces[-1][1] != label or between.strip():
+            pieces.append((bytearray(), label))
+        is_base64 = word[2] in "bB"
+        pieces[-1][0].extend(decode_base64(encoded) if is_base64 else binascii.a2b_qp(encoded, True))
+    pieces.append((bytearray(value[position:], "latin-1"), charset))
+    return "".join(decode_text(bytes(data), label) for data, label in pieces)
+
+
+def parameters(value: str) -> dict[str, str]:
+    """The `name=value` pairs of a Content-Type or Content-Disposition, RFC 2231 included."""
+    found: dict[str, str] = {}
+    for name, section, quoted, bare in _PARAMETER.findall(value):
+        text = quoted or bare
+        if section.endswith("*"):
+            encoded = _SECTION_CHARSET.sub("", text).encode("latin-1")
+            text = unquote_to_bytes(encoded).decode("latin-1")
+        if section:
+            found[name.lower()] = found.get(name.lower(), "") + text
+        else:
+            found.setdefault(name.lower(), text)
+    return found

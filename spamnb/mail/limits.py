@@ -1,0 +1,34 @@
+"""How much of one message is read. Every limit is far above real mail."""
+
+from dataclasses import dataclass, field
+
+MESSAGE_BYTES = 64 * 2**20
+HEADER_BLOCK_BYTES = 256 * 2**10
+HEADER_VALUE_BYTES = 16 * 2**10
+HEADERS = 1_000
+DEPTH = 30
+
+# These are shared by all the parts of a message.
+ALLOWANCES = {"parts": 500, "text size": 2 * 2**20, "HTML tags": 12_000}
+
+
+@dataclass(slots=True)
+class Budget:
+    """What one message may still spend, and the limits that it has run into."""
+
+    left: dict[str, int] = field(default_factory=ALLOWANCES.copy)
+    exceeded: set[str] = field(default_factory=set)
+
+    def cap(self, limit: str, wanted: int, allowed: int) -> int:
+        if wanted > allowed:
+            self.exceeded.add(limit)
+            return allowed
+        return wanted
+
+    def spend(self, limit: str, wanted: int) -> int:
+        granted = self.cap(limit, wanted, self.left[limit])
+        self.left[limit] -= granted
+        return granted
+
+    def spent(self, limit: str) -> int:
+        return ALLOWANCES[limit] - self.left[limit]

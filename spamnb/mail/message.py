@@ -1,0 +1,94 @@
+"""A message as its reader sees it."""
+
+import re
+from dataclasses import dataclass, field
+
+from spamnb.mail.annotations import is_annotation, untagged
+from spamnb.mail.charsets import decode_text
+from spamnb.mail.framing import unframe
+from spamnb.mail.headers import decode_header
+from spamnb.mail.html import read_html
+from spamnb.mail.limits import Budget
+from spamnb.mail.mime import Part, open_mail
+
+_META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset\s?=\s?["']?([\w-]+)""", re.IGNORECASE)
+_URL = re.compile(r"""://[^\s<>"')]{1,200}""")
+
+
+@dataclass(slots=True)
+class Message:
+    """Plain text is a message with no headers."""
+
+    headers: list[tuple[str, str]] = field(default_factory=list)
+    subject: str = ""
+    texts: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    html_tags: set[str] = field(default_factory=set)
+    part_types: list[str] = field(default_factory=list)
+    filenames: list[str] = field(default_factory=list)
+    hides_text: bool = False
+    is_mail: bool = False
+    limits_exceeded: tuple[str, ...] = ()
+
+
+def read_message(content: bytes | str) -> Message:
+    """Read mail or plain text. Any input gives a message."""
+    message, budget = Message(), Budget()
+    if isinstance(content, str):
+        _add_text(message, content[: budget.spend("text size", len(content))])
+    else:
+        raw, message.is_mail = unframe(content, budget)
+        if message.is_mail:
+            _read_mail(message, open_mail(raw, budget), budget)
+        else:
+            _add_text(message, decode_text(raw[: budget.spend("text size", len(raw))]))
+    message.limits_exceeded = tuple(sorted(budget.exceeded))
+    return message
+
+
+def _read_mail(message: Message, mail: Part, budget: Budget) -> None:
+    body_charset = None
+    for part, is_leaf in mail.walk():
+        charset = part.parameters.get("charset")
+        message.part_types += [part.content_type, charset] if charset else [part.content_type]
+        if part is not mail and (forwarded_subject := part.header("subject")):
+            _add_text(message, decode_header(forwarded_subject, charset))
+        if filename := part.filename:
+            message.filenames.append(decode_header(filename, charset))
+        # A multipart without parts is text with a wrong label, and clients show it.
+        if is_leaf and part.content_type.startswith(("text/", "multipart/")):
+            charset = _add_body(message, part, budget)
+            body_charset = body_charset or charset
+
+    message.subject = untagged(decode_header(mail.header("subject"), body_charset)).strip()
+    message.headers = [
+        (name, message.subject if name == "subject" else decode_header(value, body_charset))
+        for name, value in mail.headers
+        if not is_annotation(name)
+    ]
+
+
+def _add_body(message: Message, part: Part, budget: Budget) -> str | None:
+    """Add a text part, and return the charset that it names."""
+    body, charset = part.decoded_body(), part.parameters.get("charset")
+    is_html = part.content_type == "text/html" or (
+        part.content_type != "text/plain" or not part.header("content-type")
+    ) and body[:100].lstrip().lower().startswith((b"<html", b"<!doctype html"))
+    if not is_html:
+        _add_text(message, decode_text(body, charset))
+        return charset
+
+    if (charset or "us-ascii").lower() == "us-ascii" and (meta := _META_CHARSET.search(body)):
+        # The tag could be read, so the page is not in UTF-16 whatever it says.
+        charset = None if b"16" in meta[1][:6] else meta[1].decode()
+    page = read_html(decode_text(body, charset), budget)
+    _add_text(message, page.text)
+    message.links += page.links
+    message.html_tags |= page.tags
+    message.hides_text |= page.hides_text
+    return charset
+
+
+def _add_text(message: Message, text: str) -> None:
+    message.texts.append(text)
+    message.links += _URL.findall(text)

@@ -1,0 +1,148 @@
+"""The MIME tree.
+
+Parts are offsets into the message, so an attachment is never copied or decoded. The `email`
+package has no limits on depth or size, and cannot be told to mend a part as it parses.
+"""
+
+import re
+from collections.abc import Iterator
+
+from spamnb.mail import limits
+from spamnb.mail.framing import unframe
+from spamnb.mail.headers import parameters, split_headers
+from spamnb.mail.transfer import decode_body
+
+_CONTENT_TYPE = re.compile(r"""[\s"']*+([\w.+-]++/[\w.+-]++)""")
+_LIKELY_DELIMITER = re.compile(rb"^--(\S{1,200})[ \t]*\ncontent-", re.MULTILINE | re.IGNORECASE)
+_ATTACHED_MAIL = ("message/rfc822", "message/global")
+
+
+class Part:
+    """A message or one of its parts."""
+
+    def __init__(
+        self,
+        raw: bytes,
+        start: int,
+        end: int,
+        budget: limits.Budget,
+        default_type: str = "text/plain",
+    ) -> None:
+        self._raw, self._end, self._budget = raw, end, budget
+        self.headers, self._body_start = split_headers(raw, start, end, budget)
+        self._first_values = dict(reversed(self.headers))
+        declared = self.header("content-type")
+        named = _CONTENT_TYPE.match(declared)
+        self.content_type = named[1].lower() if named else default_type
+        self.parameters = parameters(declared)
+
+    def header(self, name: str) -> str:
+        return self._first_values.get(name, "")
+
+    @property
+    def filename(self) -> str:
+        disposition = parameters(self.header("content-disposition"))
+        return disposition.get("filename") or self.parameters.get("name", "")
+
+    @property
+    def is_attached_mail(self) -> bool:
+        return self.content_type in _ATTACHED_MAIL or (
+            self.content_type == "application/octet-stream"
+            and self.filename.lower().endswith(".eml")
+        )
+
+    def raw_body(self) -> bytes:
+        return self._raw[self._body_start : self._end]
+
+    def decoded_body(self) -> bytes:
+        """The body without its transfer encoding, as far as the message's budget goes."""
+        size = self._budget.spend("text size", self._end - self._body_start)
+        body = self._raw[self._body_start : self._body_start + size]
+        return decode_body(body, self.header("content-transfer-encoding"))
+
+    def walk(self, depth: int = 0) -> Iterator[tuple["Part", bool]]:
+        """This part and all inside it, in reading order, each with whether it is a leaf."""
+        children = self.children()
+        yield self, not children
+        if children and self._budget.cap("depth", depth, limits.DEPTH) == depth:
+            for child in children:
+                yield from child.walk(depth + 1)
+
+    def children(self) -> list["Part"]:
+        if self.is_attached_mail:
+            return [self._attached_mail()]
+        if not self.content_type.startswith("multipart/"):
+            return []
+        spans = self._spans(self.parameters.get("boundary", "").encode("latin-1").rstrip())
+        if not spans and (likely := _LIKELY_DELIMITER.search(self._raw, *self._opening())):
+            spans = self._spans(likely[1])
+        default = "message/rfc822" if self.content_type == "multipart/digest" else "text/plain"
+        spans = spans[: self._budget.spend("parts", len(spans))]
+        return [Part(self._raw, start, end, self._budget, default) for start, end in spans]
+
+    def _opening(self) -> tuple[int, int]:
+        return self._body_start, min(self._end, self._body_start + limits.HEADER_VALUE_BYTES)
+
+    def _attached_mail(self) -> "Part":
+        encoding = self.header("content-transfer-encoding").lower()
+        if "base64" in encoding or "quoted" in encoding:
+            raw, _ = unframe(self.decoded_body(), self._budget)
+            return Part(raw, 0, len(raw), self._budget)
+        start = self._body_start
+        if self._raw.startswith((b"From ", b">From "), start):
+            start = self._raw.find(b"\n", start, self._end) + 1 or self._end
+        return Part(self._raw, start, self._end, self._budget)
+
+    def _spans(self, boundary: bytes) -> list[tuple[int, int]]:
+        """Where each part lies. A missing closing delimiter ends the last one with the body."""
+        spans = []
+        start = None
+        for before, after, is_closing in self._delimiters(boundary):
+            if start is not None:
+                spans.append((start, max(start, before)))
+            if is_closing:
+                return spans
+            start = after
+        return spans if start is None else [*spans, (start, self._end)]
+
+    def _delimiters(self, boundary: bytes) -> Iterator[tuple[int, int, bool]]:
+        marker = b"\n--" + boundary
+        position = max(self._body_start - 1, 0)
+        # An inner boundary may begin with this one, so not every match is a delimiter.
+        for _ in range(2 * limits.ALLOWANCES["parts"] if boundary else 0):
+            found = self._raw.find(marker, position, self._end)
+            if found < 0:
+                return
+            position = self._raw.find(b"\n", found + 1, self._end)
+            if position < 0:
+                position = self._end
+            rest = self._raw[found + len(marker) : position].strip()
+            if rest in (b"", b"--"):
+                yield found, min(position + 1, self._end), rest == b"--"
+        if boundary:
+            self._budget.exceeded.add("parts")
+
+
+def open_mail(raw: bytes, budget: limits.Budget) -> Part:
+    """The message in `raw`, taken out of any report that SpamAssassin wrapped it in."""
+    message = Part(raw, 0, len(raw), budget)
+    if message.content_type == "multipart/mixed" and b"x-spam-type=original" in raw:
+        parts = Part(raw, 0, len(raw), limits.Budget()).children()
+        if len(parts) == 2 and parts[1].parameters.get("x-spam-type") == "original":
+            original, _ = unframe(parts[1].raw_body(), budget)
+            return Part(original, 0, len(original), budget)
+    return message
+
+
+def attached_messages(raw: bytes) -> list[bytes]:
+    """The messages that a forward or a digest carries."""
+    budget = limits.Budget()
+    raw, has_headers = unframe(raw, budget)
+    found, waiting = [], [open_mail(raw, budget)] if has_headers else []
+    while waiting:
+        part = waiting.pop()
+        if part.is_attached_mail:
+            found.append(decode_body(part.raw_body(), part.header("content-transfer-encoding")))
+        else:
+            waiting.extend(reversed(part.children()))
+    return found

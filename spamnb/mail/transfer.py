@@ -1,0 +1,34 @@
+"""Base64 and quoted-printable, as they arrive after list servers and broken mailers."""
+
+import binascii
+import re
+
+_BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
+_PROSE = re.compile(rb"^(?:--|__|[^ \n]*+ [^ \n]++ [^ \n])", re.MULTILINE)
+
+
+def decode_body(body: bytes, encoding: str) -> bytes:
+    encoding = encoding.lower()
+    if "base64" in encoding:
+        return _decode_base64_body(body)
+    if "quoted" in encoding:
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", body))
+    return body
+
+
+def decode_base64(encoded: bytes) -> bytes:
+    """Decode despite stray characters, missing padding, or several padded runs in a row."""
+    runs = encoded.translate(None, _NOT_BASE64).split(b"=")
+    # A single character left over holds less than a byte.
+    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
+    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
+
+
+def _decode_base64_body(body: bytes) -> bytes:
+    """Prose after the encoded lines, such as a list's footer, is kept as it is."""
+    prose = _PROSE.search(body)
+    if prose is None:
+        return decode_base64(body)
+    return decode_base64(body[: prose.start()]) + b"\n" + body[prose.start() :]

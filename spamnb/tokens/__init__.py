@@ -1,0 +1,5 @@
+"""From text and messages to tokens."""
+
+from spamnb.tokens.text import stemmer, text_marks, text_words
+
+__all__ = ["stemmer", "text_marks", "text_words"]

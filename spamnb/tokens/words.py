@@ -1,0 +1,126 @@
+"""Text to words.
+
+Words are UTF-8 bytes: splitting bytes is several times faster than any regular expression, and
+only the few words that are not ASCII take the slower road through Unicode.
+"""
+
+import re
+import string
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+MAX_WORDS = 3_000
+_MAX_CHARACTERS = 200_000
+_MAX_WORD_LENGTH = 40
+
+_WORD_BYTES = (string.ascii_letters + string.digits + "$").encode() + bytes(range(128, 256))
+KEEP_CASE = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
+LOWER_CASE = KEEP_CASE.lower()
+
+# Scripts written without spaces. Each character is a word there, and pairs do the segmenting.
+UNSPACED = (
+    "\u0e00-\u0eff\u0f00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_UNSPACED_MARKS = "".join(
+    mark for mark in map(chr, range(0xE00, 0x10A0)) if unicodedata.category(mark) == "Mn"
+)
+_WORD = re.compile(f"[{UNSPACED}][{_UNSPACED_MARKS}]{{0,4}}|[^ {UNSPACED}]+")
+_BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u3164\uffa0"
+_LATIN_ACCENTS = re.compile("[\u0300-\u036f\u20d0-\u20ff]")
+
+_TO_LATIN = str.maketrans(
+    "аеорсухіјѕԁһӏԛԝкАВЕКМНОРСТХУІЈЅαοιυρνκΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɑɡ",
+    "aeopcyxijsdhlqwkabekmhopctxyijsaoiupvkabezhikmnoptyxounag",
+)
+_TO_CYRILLIC = str.maketrans("aeopcyxkbmht", "аеорсухквмнт")
+_LATIN_LETTER = re.compile("[A-Za-z]")
+_FOREIGN_LETTER = re.compile("[\u0251\u0261\u0370-\u058f]")
+
+
+class Words(NamedTuple):
+    words: list[bytes]
+    disguised: bool  # with invisible characters, look-alike letters or styled alphabets
+
+
+def split_words(text: str) -> Words:
+    """The first words of a text, in lower case and without disguises."""
+    data = text[:_MAX_CHARACTERS].encode(errors="replace")
+    chunks = data.translate(LOWER_CASE).split(None, MAX_WORDS)[:MAX_WORDS]
+    if data.isascii():
+        return Words(chunks, False)
+    words: list[bytes] = []
+    disguised = False
+    for chunk in chunks:
+        if chunk.isascii():
+            words.append(chunk)
+        elif len(words) < MAX_WORDS:
+            found = _short_chunk(chunk) if len(chunk) < 100 else _unicode_words(chunk)
+            words += found.words
+            disguised |= found.disguised
+    return Words(words[:MAX_WORDS], disguised)
+
+
+def _unicode_words(chunk: bytes) -> Words:
+    written = chunk.decode()
+    plain = written.translate(_PLAIN_FORMS)
+    words = [_unmask(word) for word in _WORD.findall(_compose(plain))[:MAX_WORDS]]
+    encoded = [word.lower().encode() for word in words if word]
+    # Nothing honest turns into one long ASCII word, bar a ligature or a soft hyphen.
+    disguised = any(
+        len(word) > 3 and word.isascii() and word not in written.translate(_TYPOGRAPHY)
+        for word in words[:5]
+    )
+    return Words(encoded, disguised)
+
+
+_short_chunk = lru_cache(maxsize=20_000)(_unicode_words)
+_TYPOGRAPHY = str.maketrans({"\xad": "", "ﬁ": "fi", "ﬂ": "fl", "ﬀ": "ff"})
+
+
+def _compose(text: str) -> str:
+    # In slices, because sorting a run of combining marks takes quadratic time.
+    slices = (text[start : start + 1000] for start in range(0, len(text), 1000))
+    return "".join(unicodedata.normalize("NFC", piece) for piece in slices)
+
+
+def _unmask(word: str) -> str:
+    """Drop stacked accents, and give a word that mixes alphabets the one it imitates."""
+    if len(word) == 1:
+        return word
+    word = _LATIN_ACCENTS.sub("", word.replace("İ", "i"))[:_MAX_WORD_LENGTH]
+    if _LATIN_LETTER.search(word) and _FOREIGN_LETTER.search(word):
+        latin = word.translate(_TO_LATIN)
+        if not _FOREIGN_LETTER.search(latin):
+            return latin
+        cyrillic = word.translate(_TO_CYRILLIC)
+        if not _LATIN_LETTER.search(cyrillic):
+            return cyrillic
+    return word
+
+
+class _PlainForms(dict[int, str]):
+    """What each character counts as, worked out when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        styled = unicodedata.normalize("NFKC", character)
+        if category == "Cf" or character in _BLANK_LETTERS or _is_variation_selector(code):
+            form = ""
+        elif category[0] in "LMN" or (len(styled) == 1 and styled.isalnum()):
+            form = styled.encode().translate(KEEP_CASE).decode()
+        elif category in ("Sc", "So"):
+            form = f" {character} "  # Currency signs and emoji are words.
+        else:
+            form = " "
+        self[code] = form
+        return form
+
+
+def _is_variation_selector(code: int) -> bool:
+    return 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF
+
+
+_PLAIN_FORMS = _PlainForms({ord("$"): "$"})
