@@ -18,18 +18,19 @@ def log_priors(class_counts: ArrayLike) -> NDArray[np.float64]:
         return np.log(counts) - np.log(counts.sum())
 
 
-def log_posteriors(log_joint: ArrayLike, log_prior: ArrayLike) -> NDArray[np.float64]:
-    """log P(class | evidence) from log P(class, evidence), with classes along the last axis.
-
-    Evidence that is impossible under every class favours none, so it leaves the prior.
-    """
+def or_prior(log_joint: ArrayLike, log_prior: ArrayLike) -> NDArray[np.float64]:
+    """Evidence that is impossible under every class favours none, so it leaves the prior."""
     joint = np.asarray(log_joint, dtype=np.float64)
-    largest = joint.max(axis=-1, keepdims=True)
-    impossible = np.isneginf(largest)
-    if impossible.any():
-        joint = np.where(impossible, log_prior, joint)
-        largest = joint.max(axis=-1, keepdims=True)
-    shifted = joint - largest
+    impossible = joint == -np.inf
+    if not impossible.any():
+        return joint
+    return np.where(impossible.all(axis=-1, keepdims=True), log_prior, joint)
+
+
+def log_posteriors(log_joint: ArrayLike, log_prior: ArrayLike) -> NDArray[np.float64]:
+    """log P(class | evidence) from log P(class, evidence), with classes along the last axis."""
+    joint = or_prior(log_joint, log_prior)
+    shifted = joint - joint.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 

@@ -1,0 +1,87 @@
+"""Adding up examples by class. Every result has one row per class."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+# A numpy array or a scipy CSR matrix, with one row per example.
+Matrix: TypeAlias = Any
+
+# What rounding may leave of a count, as a share of what was subtracted from it.
+ROUNDING = 1e-9
+
+
+class Labels(NamedTuple):
+    """Each example's class, as a number below `n_classes`, and how many times it counts."""
+
+    codes: Indices
+    weights: Floats
+    n_classes: int
+
+    def take(self, rows: Any) -> "Labels":
+        return Labels(self.codes[rows], self.weights[rows], self.n_classes)
+
+    def totals(self) -> Floats:
+        return np.bincount(self.codes, self.weights, self.n_classes).astype(np.float64)
+
+    def count_values(self, values: Indices, n_values: int) -> Floats:
+        """How often each class had each value. The value -1 is missing and is not counted."""
+        cells = self.codes * (n_values + 1) + (values + 1)
+        counts = np.bincount(cells, self.weights, self.n_classes * (n_values + 1))
+        return counts.reshape(self.n_classes, -1)[:, 1:].astype(np.float64)
+
+    def sum_rows(self, matrix: Matrix) -> Floats:
+        """Each class's column totals."""
+        from scipy import sparse
+
+        rows = len(self.codes)
+        if isinstance(matrix, np.ndarray):
+            membership = (self.weights, self.codes, np.arange(rows + 1))
+            return sparse.csc_array(membership, shape=(self.n_classes, rows)) @ matrix
+        # Entries that land on the same class and column add up, in one pass.
+        lengths = np.diff(matrix.indptr)
+        values = matrix.data.astype(np.float64, copy=False)
+        if (self.weights != 1).any():
+            values = values * np.repeat(self.weights, lengths)
+        places = np.repeat(self.codes.astype(matrix.indices.dtype), lengths), matrix.indices
+        return sparse.coo_array((values, places), shape=(self.n_classes, matrix.shape[1])).toarray()
+
+
+def stored_values(matrix: Matrix) -> NDArray[Any]:
+    """Every value of an array; of a sparse matrix, those that it stores."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def with_values(matrix: Matrix, values: NDArray[Any]) -> Matrix:
+    """A matrix like this one with `values` in place of its stored values."""
+    if isinstance(matrix, np.ndarray):
+        return values
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def split_missing(matrix: Matrix) -> tuple[Matrix, Matrix | None]:
+    """The matrix with zero for NaN, and a matrix that marks those places if there are any."""
+    values = stored_values(matrix)
+    if values.dtype.kind != "f" or not np.isnan(values.min(initial=0)):
+        return matrix, None
+    missing = np.isnan(values)
+    return with_values(matrix, np.where(missing, 0, values)), with_values(matrix, missing)
+
+
+def take_rows(table: Floats, rows: Indices) -> Floats:
+    """These rows of the table, with a row of zeros for -1."""
+    return np.concatenate([table, np.zeros((1, *table.shape[1:]))]).take(rows, axis=0)
+
+
+def add_counts(counts: Floats, change: Floats, sign: int) -> Floats:
+    """Add `change`, or with sign -1 take it back out, leaving no crumbs of rounding."""
+    if sign > 0:
+        return counts + change
+    left = counts - change
+    left[np.abs(left) <= ROUNDING * change] = 0
+    if (left < 0).any():
+        raise ValueError("These examples were not all learned; unlearn only what was learned.")
+    return left

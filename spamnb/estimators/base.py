@@ -1,0 +1,220 @@
+"""What all the estimators share: predicting from a likelihood, and learning by adding up."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from spamnb.bayes import posterior
+from spamnb.bayes.counting import Floats, Indices, Labels, add_counts, take_rows
+from spamnb.estimators.validation import (
+    Priors,
+    checked_priors,
+    checked_smoothing,
+    encode_labels,
+    positions,
+    require_some_weight,
+)
+
+LEAST_UNFORCED_ALPHA = 1e-10
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):
+    """Bayes' rule over a likelihood that the subclass supplies."""
+
+    classes_: NDArray[Any]
+    class_log_prior_: Floats
+    n_features_in_: int
+
+    @abstractmethod
+    def _log_likelihoods(self, X: Any) -> Floats:
+        """log P(row | class), with a column per class."""
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """log P(row, class), with a column for each of `classes_`."""
+        check_is_fitted(self)
+        return self._log_likelihoods(X) + self.class_log_prior_
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row). A row that is impossible under every class gets the priors."""
+        return posterior.log_posteriors(self.predict_joint_log_proba(X), self.class_log_prior_)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), with a column for each of `classes_`."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row."""
+        joint = self.predict_joint_log_proba(X)
+        best = posterior.or_prior(joint, self.class_log_prior_).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "class_log_prior_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class Tally(Protocol):
+    """All that a model remembers of its examples, with a row per class."""
+
+    def take_classes(self, rows: Indices) -> Self: ...
+
+    def add(self, other: Self, sign: int) -> Self: ...
+
+
+class IncrementalClassifier(Classifier):
+    """A model that is a tally: batches add to it or come back out, in any order."""
+
+    # Whether later batches may bring more columns, as a growing vocabulary does.
+    _columns_can_grow: ClassVar[bool] = False
+    class_count_: Floats
+    tally_: Any
+
+    @abstractmethod
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """X in the form that `_count` and the likelihood work on."""
+
+    @abstractmethod
+    def _count(self, X: Any, labels: Labels) -> Tally: ...
+
+    @abstractmethod
+    def _estimate(self) -> None:
+        """Derive the likelihood's parameters from `tally_`."""
+
+    @abstractmethod
+    def _given_priors(self) -> Priors:
+        """The priors that the caller gave, if any."""
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from these rows alone. A row of weight 2 counts as two."""
+        require_some_weight(self._count_batch(X, y, sample_weight))
+        return self._finish()
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from more rows. New classes may turn up at any time, or be named in `classes`."""
+        batch = clone(self)
+        batch._count_batch(X, y, sample_weight)
+        if classes is not None:
+            batch._use_classes(np.union1d(batch.classes_, classes))
+        if not self.__sklearn_is_fitted__():
+            return self._become(batch._finish())
+        if not (self._columns_can_grow and batch.n_features_in_ > self.n_features_in_):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return self._become(self._plus(batch, 1)._finish())
+
+    def unlearn(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Take back rows that were learned with these labels and weights."""
+        check_is_fitted(self)
+        batch = clone(self)
+        batch._count_batch(X, y, sample_weight)
+        rest = self._plus(batch, -1)
+        emptied = (rest.class_count_ == 0) & (positions(rest.classes_, batch.classes_) >= 0)
+        if not emptied.all() and self._given_priors() is None:  # Given priors need their classes.
+            rest._use_classes(rest.classes_[~emptied])
+        return self._become(rest._finish())
+
+    def merge(self, other: Self) -> Self:
+        """Learn all that `other` has learned. Its columns must mean the same as this model's."""
+        if type(other) is not type(self):
+            raise ValueError(f"A {type(self).__name__} can merge only with another of its kind.")
+        if getattr(self, "binarize", None) != getattr(other, "binarize", None):
+            raise ValueError("These models counted with different values of binarize; refit one.")
+        check_is_fitted(self)
+        check_is_fitted(other)
+        return self._become(self._plus(other, 1)._finish())
+
+    def _count_batch(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Labels:
+        vars(self).pop("class_log_prior_", None)  # Not fitted again until `_finish`.
+        X = self._checked(X, reset=True)
+        self.classes_, labels = encode_labels(y, sample_weight, X.shape[0])
+        self.class_count_, self.tally_ = labels.totals(), self._count(X, labels)
+        return labels
+
+    def _use_classes(self, classes: NDArray[Any]) -> None:
+        rows = positions(classes, self.classes_)
+        if (rows < 0).all():
+            raise ValueError(f"Labels must be of one type, not {self.classes_!r} and {classes!r}.")
+        self.classes_ = classes
+        self.class_count_ = take_rows(self.class_count_, rows)
+        self.tally_ = self.tally_.take_classes(rows)
+
+    def _plus(self, other: Self, sign: int) -> Self:
+        """A copy with the other's tally added or taken out, so that a failure changes nothing."""
+        total, other = copy.copy(self), copy.copy(other)
+        total._widen_to(other)
+        if not np.array_equal(self.classes_, other.classes_):
+            classes = np.union1d(self.classes_, other.classes_)
+            total._use_classes(classes)
+            other._use_classes(classes)
+        total.class_count_ = add_counts(total.class_count_, other.class_count_, sign)
+        total.tally_ = total.tally_.add(other.tally_, sign)
+        return total
+
+    def _widen_to(self, other: Self) -> None:
+        names = [getattr(model, "feature_names_in_", ()) for model in (self, other)]
+        if any(mine != theirs for mine, theirs in zip(*names, strict=False)):
+            raise ValueError("The columns' names differ from those learned; put them in one order.")
+        if other.n_features_in_ != self.n_features_in_ and not self._columns_can_grow:
+            raise ValueError(f"Expected {self.n_features_in_} columns, not {other.n_features_in_}.")
+        if other.n_features_in_ > self.n_features_in_:
+            self.n_features_in_ = other.n_features_in_
+            if len(names[0]):
+                if not len(names[1]):
+                    raise ValueError("The columns learned so far have names; name the new ones.")
+                self.feature_names_in_ = names[1]
+
+    def _class_shares(self) -> Floats:
+        return self.class_count_
+
+    def _finish(self) -> Self:
+        given = self._given_priors()
+        shares = self._class_shares() if given is None else checked_priors(given, self.classes_)
+        self._estimate()
+        self.class_log_prior_ = posterior.log_priors(shares)
+        return self
+
+    def _become(self, model: Self) -> Self:
+        vars(self).update({name: value for name, value in vars(model).items() if name[-1] == "_"})
+        return self
+
+
+class CountingClassifier(IncrementalClassifier):
+    """The parameters of the models that smooth counts."""
+
+    def __init__(
+        self,
+        *,
+        alpha: ArrayLike = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Priors = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    def _given_priors(self) -> Priors:
+        return self.class_prior
+
+    def _class_shares(self) -> Floats:
+        return self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
+
+    def _alpha(self, columns: int | None = None) -> ArrayLike:
+        alpha = checked_smoothing("alpha", self.alpha, columns)
+        return alpha if self.force_alpha else np.maximum(alpha, LEAST_UNFORCED_ALPHA)

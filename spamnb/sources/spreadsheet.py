@@ -1,0 +1,106 @@
+"""The rows of a delimited text file, whichever separator and quoting it was saved with."""
+
+import csv
+import io
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spamnb.errors import SourceError
+from spamnb.mail.charsets import decode_text
+
+MAX_FILE_BYTES = 200_000_000
+# In order of preference: commas also turn up in numbers and prose, tabs hardly ever.
+SEPARATORS = "\t;,|"
+SAMPLE_CHARACTERS = 200_000
+
+_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)
+_SPACE_BEFORE_QUOTE = re.compile(' +"')
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        """How many cells hold something."""
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    separator: str | None = None  # None in a workbook.
+
+
+def read_delimited(path: Path) -> Sheet:
+    """Every row that is not empty, titles and header included, with its cells as typed."""
+    with path.open("rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise SourceError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB; split it")
+    text = decode_text(data).rstrip("\x1a")  # DOS programs end a file with Ctrl-Z.
+    if "\0" in text:
+        raise SourceError(f"{path} is not a text file; save it as CSV")
+
+    csv.field_size_limit(MAX_FILE_BYTES)
+    if declared := _EXCEL_SEPARATOR_LINE.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = _likeliest_separator(text[:SAMPLE_CHARACTERS])
+    try:
+        return Sheet(_split_rows(text, separator), separator)
+    except csv.Error as error:
+        raise SourceError(
+            f'{path}, row {error}: a quote is not closed; close it, or write "" for a plain one'
+        ) from None
+
+
+def _likeliest_separator(sample: str) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+
+    def regular_rows(separator: str) -> int:
+        rows = _parse(sample, separator, skipinitialspace=True)
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        regular = max(widths.values(), default=0)
+        return regular if 3 * regular >= len(rows) else 0
+
+    best = max(SEPARATORS, key=regular_rows)
+    return best if regular_rows(best) else ","
+
+
+def _split_rows(text: str, separator: str) -> list[Row]:
+    """Quotes wrap cells where the file follows the rules of quoting; else they are plain text."""
+    lines = _parse(text, separator, quoting=csv.QUOTE_NONE) if '"' in text else []
+    rows = _parse(text, separator)
+    padded = any(_SPACE_BEFORE_QUOTE.match(cell) for row in rows for cell in row.cells)
+    if padded:
+        rows = _parse(text, separator, skipinitialspace=True)
+    joins_lines = len(rows) < len(lines)
+    if separator == "\t" and joins_lines and len({len(line.cells) for line in lines}) == 1:
+        return lines
+    try:
+        # Spaces after a closing quote are harmless, but the strict reader objects to them.
+        tidy = re.sub(f'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
+        _parse(tidy, separator, strict=True, skipinitialspace=padded)
+    except csv.Error:
+        if separator == "\t":
+            return lines
+        if joins_lines:
+            raise
+    return rows
+
+
+def _parse(text: str, separator: str, **dialect: Any) -> list[Row]:
+    """The rows with something in them. A csv.Error holds the line on which the bad row starts."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, **dialect)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                rows.append(Row(line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise csv.Error(line) from None
+    return rows
