@@ -1,0 +1,1 @@
+"""Measuring a classifier on labelled examples, and showing what was found."""
