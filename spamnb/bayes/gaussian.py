@@ -103,6 +103,8 @@ def curves(moments: Moments, var_smoothing: float) -> Curves:
     """Each variance gains `var_smoothing` times the largest column's, so that none is zero."""
     overall = moments.overall()
     spread = overall.variance()[0]
+    if not np.isfinite(spread).all():
+        raise ValueError("Values beyond 1e150 are too large to square; scale them down.")
     varies = np.sqrt(spread) > NOISE * np.abs(overall.mean[0])
     # A class with no values in a column is assumed to be like everyone else.
     mean = np.where(moments.seen > 0, moments.mean, overall.mean)

@@ -17,14 +17,12 @@ def log_probabilities(
         return np.log(np.add(counts, alpha)) - np.log(np.add(totals, np.multiply(alpha, outcomes)))
 
 
-def log_distributions(counts: Floats, alpha: ArrayLike, outcomes: int | None = None) -> Floats:
+def log_distributions(counts: Floats, alpha: ArrayLike) -> Floats:
     """log P(outcome | class) from a row of counts per class. `alpha` may differ by outcome."""
-    totals = counts.sum(axis=1, keepdims=True)
-    if outcomes is None:
-        outcomes = counts.shape[1]
     if np.ndim(alpha):
-        return log_distributions(counts + alpha, 0.0)
-    return log_probabilities(counts, totals, alpha_for(totals, alpha), max(outcomes, 1))
+        return log_distributions(np.add(counts, alpha), 0.0)
+    totals = counts.sum(axis=1, keepdims=True)
+    return log_probabilities(counts, totals, alpha_for(totals, alpha), max(counts.shape[1], 1))
 
 
 def alpha_for(totals: Floats, alpha: ArrayLike) -> ArrayLike:

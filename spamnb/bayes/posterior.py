@@ -29,7 +29,8 @@ def or_prior(log_joint: ArrayLike, log_prior: ArrayLike) -> NDArray[np.float64]:
 
 def log_posteriors(log_joint: ArrayLike, log_prior: ArrayLike) -> NDArray[np.float64]:
     """log P(class | evidence) from log P(class, evidence), with classes along the last axis."""
-    joint = or_prior(log_joint, log_prior)
+    # numpy reduces a few long columns far faster than many short rows.
+    joint = np.asfortranarray(or_prior(log_joint, log_prior))
     shifted = joint - joint.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 

@@ -77,7 +77,7 @@ def _print_confusion(result: "Measurements") -> None:
         for label, counts in zip(verdicts, result.confusion, strict=False)
     ]
     title = f"Confusion matrix ({result.predictions.model})"
-    _print_aligned(title, [["predicted:", *verdicts], *rows], "<" + ">" * len(verdicts))
+    print_aligned(title, [["predicted:", *verdicts], *rows], "<" + ">" * len(verdicts))
 
 
 def _print_figures(results: Sequence["Measurements"]) -> None:
@@ -90,7 +90,7 @@ def _print_figures(results: Sequence["Measurements"]) -> None:
         for result in results:
             figure = result.figures.get(key, Estimate())
             rows[-1] += wording.value_text(key, figure), wording.interval_text(key, figure)
-    _print_aligned("Figures", rows, "<" + "><" * len(results))
+    print_aligned("Figures", rows, "<" + "><" * len(results))
 
 
 def _print_classes(result: "Measurements") -> None:
@@ -101,7 +101,7 @@ def _print_classes(result: "Measurements") -> None:
         for label, figures in result.by_class.items()
     ]
     title = f"Class by class ({result.predictions.model})"
-    _print_aligned(title, [["", *CLASS_FIGURES.values()], *rows], "<" + ">" * len(CLASS_FIGURES))
+    print_aligned(title, [["", *CLASS_FIGURES.values()], *rows], "<" + ">" * len(CLASS_FIGURES))
 
 
 def _print_mistakes(result: "Measurements") -> None:
@@ -118,10 +118,10 @@ def _print_mistakes(result: "Measurements") -> None:
         for mistake in result.mistakes
     ]
     title = f"Worst mistakes, which are often wrong labels ({result.predictions.model})"
-    _print_aligned(title, [["labelled", "predicted", "sureness", "", ""], *rows], "<<><<")
+    print_aligned(title, [["labelled", "predicted", "sureness", "", ""], *rows], "<<><<")
 
 
-def _print_aligned(title: str, rows: list[list[str]], alignments: str) -> None:
+def print_aligned(title: str, rows: list[list[str]], alignments: str) -> None:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     say()

@@ -139,7 +139,7 @@ class IncrementalClassifier(Classifier):
         return self._become(self._plus(other, 1)._finish())
 
     def _count_batch(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Labels:
-        vars(self).pop("class_log_prior_", None)  # Not fitted again until `_finish`.
+        self.__dict__.pop("class_log_prior_", None)  # Not fitted again until `_finish`.
         X = self._checked(X, reset=True)
         self.classes_, labels = encode_labels(y, sample_weight, X.shape[0])
         self.class_count_, self.tally_ = labels.totals(), self._count(X, labels)
@@ -189,7 +189,9 @@ class IncrementalClassifier(Classifier):
         return self
 
     def _become(self, model: Self) -> Self:
-        vars(self).update({name: value for name, value in vars(model).items() if name[-1] == "_"})
+        self.__dict__.update(
+            {name: value for name, value in vars(model).items() if name[-1] == "_"}
+        )
         return self
 
 

@@ -34,9 +34,7 @@ class CategoryCounts(NamedTuple):
 
     def _tidied(self) -> "CategoryCounts":
         """Sorted, and without values that have no count: those must stay unseen."""
-        seen = [
-            value for value, kept in zip(self.values, self.counts.any(axis=0), strict=True) if kept
-        ]
+        seen = [self.values[place] for place in np.flatnonzero(self.counts.any(axis=0))]
         return self.take_values(sorted(seen, key=_sort_key))
 
 

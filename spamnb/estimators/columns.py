@@ -193,21 +193,26 @@ class PresenceColumn(Column):
     """A sparse matrix in which only the presence and absence of each word matter."""
 
     kind = "bernoulli"
-    present: Floats
-    absent: Floats
+    counts: Floats
+    documents: Floats
+    alpha: float
 
     @classmethod
     def fit(cls, cells: Any, labels: Labels, alpha: float) -> Self:
         bags, missing = split_missing(cells)
         documents = labels.totals()[:, None] - (0 if missing is None else labels.sum_rows(missing))
-        return cls(*bernoulli.log_distributions(labels.sum_rows(bags > 0), documents, alpha))
+        return cls(labels.sum_rows(bags > 0), documents, alpha)
+
+    def _log_words(self) -> tuple[Floats, Floats]:
+        return bernoulli.log_distributions(self.counts, self.documents, self.alpha)
 
     def log_likelihoods(self, cells: Any) -> Floats:
         bags, missing = split_missing(cells)
-        return bernoulli.log_likelihoods(bags > 0, self.present, self.absent, missing)
+        return bernoulli.log_likelihoods(bags > 0, *self._log_words(), missing)
 
     def describe(self) -> pd.DataFrame:
-        return pd.DataFrame(np.exp(self.present).T)
+        present, _ = self._log_words()
+        return pd.DataFrame(np.exp(present).T)
 
 
 @dataclass

@@ -27,7 +27,11 @@ from spamnb.estimators.validation import (
 from spamnb.estimators.weighting import fit_weights
 
 LEFT_OUT = ("identifier", "ignored")
-LIKELIHOODS = ("gaussian", "binned", "categorical", "bernoulli", "text", "multinomial", *LEFT_OUT)
+# "number" asks for whichever of "gaussian" and "binned" predicts better.
+LIKELIHOODS = (
+    *("number", "gaussian", "binned", "categorical", "bernoulli", "text", "multinomial"),
+    *LEFT_OUT,
+)
 # What the single column is called when X is a list of texts, or a sparse matrix.
 TEXTS, MATRIX = "text", "matrix"
 # Likelihoods and weights are judged on a sample of rows that keeps within these bounds.
@@ -67,7 +71,7 @@ class NaiveBayes(Classifier):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from these rows alone. A row of weight 2 counts as two."""
-        vars(self).pop("class_log_prior_", None)  # Not fitted again until the end.
+        self.__dict__.pop("class_log_prior_", None)  # Not fitted again until the end.
         table, rows = self._table(X, reset=True)
         self.classes_, labels = encode_labels(y, sample_weight, rows)
         require_some_weight(labels)
@@ -81,6 +85,24 @@ class NaiveBayes(Classifier):
         given = None if self.priors is None else checked_priors(self.priors, self.classes_)
         self.class_log_prior_ = posterior.log_priors(self.class_count_ if given is None else given)
         return self
+
+    @classmethod
+    def from_columns(
+        cls,
+        class_counts: Mapping[Any, float],
+        columns: dict[Hashable, Column],
+        weights: dict[Hashable, float],
+    ) -> Self:
+        """A fitted model for DataFrames, put together from the saved parts of one."""
+        model = cls()
+        model.classes_ = np.array(list(class_counts), dtype=object)
+        model.class_count_ = np.array(list(class_counts.values()), dtype=np.float64)
+        model.class_log_prior_ = posterior.log_priors(model.class_count_)
+        model.columns_, model.weights_, model.sparse_input_ = columns, weights, False
+        model.likelihoods_ = {name: column.kind for name, column in columns.items()}
+        model.feature_names_in_ = np.array(list(columns), dtype=object)
+        model.n_features_in_ = len(columns)
+        return model
 
     @property
     def priors_(self) -> pd.Series:

@@ -15,7 +15,7 @@ Priors = ArrayLike | Mapping[Any, float] | None
 
 
 def encode_labels(
-    y: ArrayLike, sample_weight: ArrayLike | None, rows: int
+    y: Any, sample_weight: ArrayLike | None, rows: int
 ) -> tuple[NDArray[Any], Labels]:
     """The sorted classes, and each row's class and weight."""
     if y is None:

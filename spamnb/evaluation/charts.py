@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from spamnb.evaluation import estimates
@@ -117,7 +118,8 @@ def histograms(results: Results) -> Figure:
         axes = figure.add_subplot(rows, columns, index + 1)
         members, probabilities = source.members(label), source.probability_of(label)
         sides = [probabilities[~members], probabilities[members]]
-        axes.hist(sides, 20 if len(labels) == 1 else 10, (0, 1), color=[BLUE, ORANGE], rwidth=0.86)
+        bins = 20 if len(labels) == 1 else 10
+        axes.hist(sides, bins, range=(0, 1), color=[BLUE, ORANGE], rwidth=0.86)
         axes.set(yscale="log", ylim=(0.6, 2 * len(members)), xlim=(0, 1))
         axes.set_xlabel(f"Probability of {_label(label)}")
         axes.minorticks_off()
@@ -128,7 +130,9 @@ def histograms(results: Results) -> Figure:
         names = [
             f"truly {_label(label)}" for label in sorted(source.classes, key=source.positive.__eq__)
         ]
-    figure.legend(axes.containers, names, loc="outside upper center", ncols=2)
+    figure.legend(
+        [Patch(color=BLUE), Patch(color=ORANGE)], names, loc="outside upper center", ncols=2
+    )
     figure.supylabel(f"{source.items.capitalize()}, log scale", fontsize=10)
     return figure
 

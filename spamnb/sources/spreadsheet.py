@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from spamnb.errors import SourceError
 from spamnb.mail.charsets import decode_text
 
-MAX_FILE_BYTES = 200_000_000
+MAX_FILE_BYTES = 100_000_000
 # In order of preference: commas also turn up in numbers and prose, tabs hardly ever.
 SEPARATORS = "\t;,|"
 SAMPLE_CHARACTERS = 200_000
@@ -57,6 +57,18 @@ def read_delimited(path: Path) -> Sheet:
         ) from None
 
 
+def rejoined(cells: list[str], width: int, text_column: int, separator: str) -> list[str]:
+    """The row with the pieces of a text that spilled into further cells put back together."""
+    end = len(cells)
+    while end > width and not cells[end - 1].strip():
+        end -= 1
+    if end <= width:
+        return cells[:end]
+    after_text = text_column + 1 + end - width
+    text = separator.join(cells[text_column:after_text])
+    return [*cells[:text_column], text, *cells[after_text:end]]
+
+
 def _likeliest_separator(sample: str) -> str:
     """The one that cuts the most rows into the same number of cells."""
 
@@ -72,7 +84,9 @@ def _likeliest_separator(sample: str) -> str:
 
 def _split_rows(text: str, separator: str) -> list[Row]:
     """Quotes wrap cells where the file follows the rules of quoting; else they are plain text."""
-    lines = _parse(text, separator, quoting=csv.QUOTE_NONE) if '"' in text else []
+    lines = _parse(text, separator, quoting=csv.QUOTE_NONE)
+    if '"' not in text:
+        return lines
     rows = _parse(text, separator)
     padded = any(_SPACE_BEFORE_QUOTE.match(cell) for row in rows for cell in row.cells)
     if padded:
@@ -82,7 +96,7 @@ def _split_rows(text: str, separator: str) -> list[Row]:
         return lines
     try:
         # Spaces after a closing quote are harmless, but the strict reader objects to them.
-        tidy = re.sub(f'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
+        tidy = re.sub(f'" ++(?=[{re.escape(separator)}\r\n]|$)', '"', text)
         _parse(tidy, separator, strict=True, skipinitialspace=padded)
     except csv.Error:
         if separator == "\t":

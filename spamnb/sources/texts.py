@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamnb.errors import SourceError
-from spamnb.sources.spreadsheet import Row, read_delimited
+from spamnb.sources.spreadsheet import Row, read_delimited, rejoined
 
 SPAM_SPELLINGS = ("spam", "junk", "isspam", "1", "1.0", "true", "yes", "y")
 HAM_SPELLINGS = (
@@ -33,7 +33,7 @@ def read_labelled_texts(path: Path) -> Iterator[tuple[int, str, str]]:
 
     texts = []
     for row in rows:
-        cells = _rejoined(row.cells, width, text_column, separator or ",")
+        cells = rejoined(row.cells, width, text_column, separator or ",")
         if header and row.cells == header.cells:  # Two exports were joined into one file.
             continue
         if len(cells) < width:
@@ -112,18 +112,6 @@ def _text_column(rows: list[Row], headings: list[str], label_column: int, width:
         named or others,
         key=lambda column: sum(sum(map(str.isalpha, _cell(row, column))) for row in rows[:1000]),
     )
-
-
-def _rejoined(cells: list[str], width: int, text_column: int, separator: str) -> list[str]:
-    """The row with the pieces of a text that spilled into further cells put back together."""
-    end = len(cells)
-    while end > width and not cells[end - 1].strip():
-        end -= 1
-    if end <= width:
-        return cells[:end]
-    after_text = text_column + 1 + end - width
-    text = separator.join(cells[text_column:after_text])
-    return [*cells[:text_column], text, *cells[after_text:end]]
 
 
 def _cell(row: Row, column: int) -> str:

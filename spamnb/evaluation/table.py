@@ -1,0 +1,177 @@
+"""Testing a table model on rows that it has not learned."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from spamnb.bayes.counting import Indices
+from spamnb.errors import SourceError
+from spamnb.estimators import NaiveBayes
+from spamnb.estimators.columns import GaussianColumn, TextColumn
+from spamnb.evaluation.predictions import LearningPoint, Predictions
+from spamnb.tables.cells import as_category
+from spamnb.tables.examples import Examples
+from spamnb.tables.values import DATE, TEXT
+
+# Of two classes, one of these is the positive one; failing that, the rarer.
+POSITIVE_LABELS = ("spam", "yes", "true", "1", "y", "positive")
+LEARNING_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
+CLUES_PER_CLASS = 12
+
+Split = tuple[Indices, Indices]  # The rows to learn, and the rows to test.
+
+
+def evaluate_table(
+    examples: Examples,
+    estimator: NaiveBayes,
+    *,
+    folds: int = 5,
+    holdout: float | None = None,
+    positive: str | None = None,
+    for_report: bool = False,
+) -> Predictions:
+    """Cross-validate, or with `holdout` test that share of the rows after learning the rest."""
+    frame, labels = examples.frame, examples.labels
+    classes = sorted(set(labels))
+    positive = _positive_class(examples, positive)
+    splits, method = _splits(examples, folds, holdout)
+
+    logs = np.full((len(labels), len(classes)), -np.inf)
+    models = [clone(estimator).fit(frame.iloc[learn], labels[learn]) for learn, _ in splits]
+    for model, (_, test) in zip(models, splits, strict=True):
+        known = np.flatnonzero(np.isin(classes, model.classes_))
+        logs[np.ix_(test, known)] = model.predict_log_proba(frame.iloc[test])
+    tested = np.sort(np.concatenate([test for _, test in splits]))
+    logs, first_learned = logs[tested], splits[0][0]
+
+    scores = None
+    if positive is not None and len(classes) == 2:
+        scores = logs[:, classes.index(positive)] - logs[:, 1 - classes.index(positive)]
+    return Predictions(
+        title=f"{examples.target} in {examples.table.path.name}",
+        method=method,
+        model="Textbook" if estimator.textbook else "Naive Bayes",
+        items="rows",
+        classes=classes,
+        positive=positive,
+        truth=labels[tested].tolist(),
+        predicted=[classes[place] for place in logs.argmax(axis=1)],
+        probabilities=np.exp(logs),
+        scores=scores,
+        names=[f"row {examples.table.rows[row].line}" for row in tested],
+        captions=_captions(examples, tested),
+        training_accuracy=models[0].score(frame.iloc[first_learned], labels[first_learned]),
+        learning_curve=_learning_curve(examples, models[0], splits[0]) if for_report else (),
+        telling_words=_telling_clues(examples, models[0]) if for_report else {},
+    )
+
+
+def _positive_class(examples: Examples, asked: str | None) -> str | None:
+    sizes = Counter(examples.labels)
+    by_key = {as_category(label): label for label in sorted(sizes)}
+    if asked is not None:
+        if as_category(asked) not in by_key:
+            raise SourceError(f"--positive {asked!r} is no label; choose from {sorted(sizes)}")
+        return by_key[as_category(asked)]
+    if len(sizes) > 2:
+        return None
+    usual = [by_key[key] for key in POSITIVE_LABELS if key in by_key]
+    return usual[0] if usual else min(by_key.values(), key=sizes.__getitem__)
+
+
+def _splits(examples: Examples, folds: int, holdout: float | None) -> tuple[list[Split], str]:
+    """Each side gets its share of every class. A repeated text stays on one side."""
+    groups = np.arange(len(examples.labels))
+    # Rows of a few categories repeat by chance, but a whole text repeats by being copied.
+    if TEXT in examples.readings.values():
+        groups, _ = pd.factorize(pd.util.hash_pandas_object(examples.frame, index=False))
+    _, first_rows = np.unique(groups, return_index=True)
+    shuffled = np.random.default_rng(0).permutation(len(first_rows))
+    classes, _ = pd.factorize(examples.labels[first_rows][shuffled])
+    turns = np.argsort(shuffled[np.argsort(classes, kind="stable")])[groups]
+
+    if holdout is None:
+        folds = min(folds, len(first_rows))
+        tests = [turns % folds == fold for fold in range(folds)]
+        method = f"Cross-validated in {folds} folds: each row was predicted without learning it."
+    else:
+        tests = [np.round((turns + 1) * holdout) > np.round(turns * holdout)]
+        method = f"Held out at random from a model that learned the other {np.sum(~tests[0]):,}."
+    if any(test.all() or not test.any() for test in tests):
+        raise SourceError(f"{examples.table.path} has too few different rows to split; add more")
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests], method
+
+
+def _captions(examples: Examples, rows: Indices) -> list[str]:
+    names = sorted(examples.readings, key=lambda name: examples.readings[name] != TEXT)
+    places = [examples.table.place_of(name) for name in names]
+    return [
+        ", ".join(examples.table.rows[row].cells[place].strip() for place in places) for row in rows
+    ]
+
+
+def _learning_curve(examples: Examples, full: NaiveBayes, split: Split) -> list[LearningPoint]:
+    frame, labels, (learn, test) = examples.frame, examples.labels, split
+    shuffled = np.random.default_rng(0).permutation(learn)
+    sizes = sorted({round(share * len(learn)) for share in LEARNING_SHARES})
+    models = {
+        size: clone(full).fit(frame.iloc[shuffled[:size]], labels[shuffled[:size]])
+        for size in sizes
+        if size >= len(full.classes_)
+    } | {len(learn): full}
+    return [
+        LearningPoint(size, model.score(frame.iloc[test], labels[test]))
+        for size, model in models.items()
+    ]
+
+
+def _telling_clues(examples: Examples, model: NaiveBayes) -> dict[str, list[tuple[str, float]]]:
+    """The values and words that say most for each class, allowing for how common they are."""
+    if len(model.classes_) < 2:
+        return {}
+    tables = {name: _likelihood_table(examples, model, name) for name in examples.readings}
+    likelihoods = pd.concat(tables.values()).clip(lower=1e-9)
+    weights = np.repeat([model.weights_[name] for name in tables], [*map(len, tables.values())])
+    clues = {}
+    for label in model.classes_:
+        others = model.priors_.drop(label)
+        elsewhere = likelihoods[others.index] @ (others / others.sum())
+        strength = (weights * np.log(likelihoods[label] / elsewhere)).to_numpy()
+        chosen = np.argsort(-strength * np.sqrt(likelihoods[label].to_numpy()))[:CLUES_PER_CLASS]
+        clues[label] = [
+            (likelihoods.index[row], float(strength[row]))
+            for row in sorted(chosen, key=lambda row: -strength[row])
+            if strength[row] >= 0.05
+        ]
+    return clues
+
+
+def _likelihood_table(examples: Examples, model: NaiveBayes, name: str) -> pd.DataFrame:
+    """P(clue | class) for one column, with each clue in words."""
+    table, column = model.distribution(name), model.columns_[name]
+
+    def written(number: float) -> str:
+        if examples.readings[name] == DATE:
+            return str(np.datetime64(round(number), "D"))
+        return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
+
+    def described(value: Any) -> str:
+        if not isinstance(value, pd.Interval):
+            alone = isinstance(column, TextColumn) and len(examples.readings) == 1
+            return value if alone else f"{name}: {value}"
+        if np.isinf(value.left):
+            return name if np.isinf(value.right) else f"{name} ≤ {written(value.right)}"
+        if np.isinf(value.right):
+            return f"{name} > {written(value.left)}"
+        return f"{name} {written(value.left)} to {written(value.right)}"
+
+    if not isinstance(column, GaussianColumn):
+        return table.rename(index=described)
+    # A bell curve is shown at each class's mean, scaled to be comparable with a share of rows.
+    densities = {
+        f"{name} near {written(at)}": model.likelihood(name, at) for at in table.loc["mean"]
+    }
+    return pd.DataFrame(densities).T * table.loc["standard deviation"].mean()
