@@ -54,4 +54,6 @@ def is_binary(raw: bytes) -> bool:
     if has_headers:
         return False
     control_characters = len(_BINARY.findall(opening))
-    return b"\0" in opening or opening.startswith(b"%PDF-") or control_characters > len(opening) / 20
+    return (
+        b"\0" in opening or opening.startswith(b"%PDF-") or control_characters > len(opening) / 20
+    )

@@ -84,7 +84,9 @@ def decode_header(value: str, charset: str | None) -> str:
         if pieces[-1][1] != label or between.strip():
             pieces.append((bytearray(), label))
         is_base64 = word[2] in "bB"
-        pieces[-1][0].extend(decode_base64(encoded) if is_base64 else binascii.a2b_qp(encoded, True))
+        pieces[-1][0].extend(
+            decode_base64(encoded) if is_base64 else binascii.a2b_qp(encoded, True)
+        )
     pieces.append((bytearray(value[position:], "latin-1"), charset))
     return "".join(decode_text(bytes(data), label) for data, label in pieces)
 

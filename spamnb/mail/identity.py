@@ -13,10 +13,10 @@ from spamnb.mail.mime import open_mail
 
 # Only the author's headers count: every relay, filter and store adds some of its own.
 _AUTHORS_HEADERS = ("from", "to", "cc", "date", "message-id")
-_IDENTITY_BYTES = 16
+_IDENTITY_DIGITS = 32
 
 
-def identify(content: bytes | str) -> bytes:
+def identify(content: bytes | str) -> str:
     if isinstance(content, str):
         return _digest(b"text", content.encode(errors="replace"))
     budget = Budget()
@@ -30,10 +30,10 @@ def identify(content: bytes | str) -> bytes:
     return _digest(b"mail" + heading, message.raw_body())
 
 
-def _digest(heading: bytes, body: bytes) -> bytes:
+def _digest(heading: bytes, body: bytes) -> str:
     if b">From " in body:
         *quoted, last = body.split(b"From ")
         body = b"From ".join([*(piece.rstrip(b">") for piece in quoted), last])
     digest = hashlib.sha256(heading + b"\0")
     digest.update(body.replace(b"\r", b"").strip())
-    return digest.digest()[:_IDENTITY_BYTES]
+    return digest.hexdigest()[:_IDENTITY_DIGITS]

@@ -17,9 +17,11 @@ def text_words(text: str) -> list[str]:
 
 
 def text_marks(text: str) -> list[str]:
-    """Punctuation, and numbers by their length: all phone numbers are one clue."""
+    """Punctuation, numbers by their length (all phone numbers are one clue) and the text's size."""
     marks = _MARK.findall(text[:_MAX_MARKED_CHARACTERS])[:MAX_WORDS]
-    return [f"digits:{len(mark)}" if mark.isdigit() else mark for mark in marks]
+    shapes = [f"digits:{len(mark)}" if mark.isdigit() else mark for mark in marks]
+    size = len(text.strip())
+    return [*shapes, f"shorter-than:{2 ** size.bit_length()}"] if size else []
 
 
 @lru_cache

@@ -1,0 +1,60 @@
+"""Options that several commands share, and opening the model that they name."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.output import note
+from spamnb.errors import ModelError
+
+if TYPE_CHECKING:
+    from spamnb.filtering import SpamFilter
+
+METHODS = ("multinomial", "bernoulli")
+
+model_option = click.option(
+    "--model",
+    metavar="PATH",
+    help="The model: a file or a postgresql:// URL. [default: $SPAMNB_MODEL, else your own]",
+)
+method_option = click.option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default=METHODS[0],
+    show_default=True,
+    help="How to score the stored counts.",
+)
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes that read mail. [default: one per core]",
+)
+
+
+def open_model(
+    model: str | None, method: str = METHODS[0], stem: str | None = None
+) -> "SpamFilter":
+    """The model, which need not exist yet. It is closed when the command ends."""
+    from spamnb.filtering import SpamFilter
+
+    return click.get_current_context().with_resource(SpamFilter(model, method=method, stem=stem))
+
+
+def open_existing_model(model: str | None, method: str = METHODS[0]) -> "SpamFilter":
+    mail = open_model(model, method)
+    if not mail.store.database.exists():
+        name = mail.store.database.name
+        raise ModelError(f"there is no model at {name}; check the name, or run 'spamnb train'")
+    return mail
+
+
+def open_model_or_starter(model: str | None, method: str) -> tuple["SpamFilter", bool]:
+    """The model and False; or the starter and True, if the user has none and named none."""
+    from spamnb.filtering import SpamFilter
+    from spamnb.store.location import locate
+
+    if not locate(model).is_default or open_model(model).store.database.exists():
+        return open_existing_model(model, method), False
+    note("Using the cautious starter model, as you have none yet: 'spamnb train' makes your own.")
+    return SpamFilter.starter(method=method), True

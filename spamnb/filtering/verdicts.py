@@ -1,0 +1,108 @@
+"""From a score to a probability and one of three verdicts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from spamnb.bayes.posterior import probability_from_log_odds
+from spamnb.filtering.learning import MIN_EXAMPLES, is_ready
+from spamnb.filtering.scoring import Scores
+from spamnb.store.records import Summary
+
+
+class Cutoffs(NamedTuple):
+    """A score above `spam` is spam, one below `ham` is ham, and the rest is unsure."""
+
+    ham: float
+    spam: float
+
+
+class _Calibration(NamedTuple):
+    """Log-odds are `height * asinh(steepness * (score - even))`, fitted to replayed corpora."""
+
+    height: float
+    steepness: float
+    even_for_mail: float
+    even_for_text: float
+
+
+_CALIBRATIONS = {
+    "multinomial": _Calibration(4.0, 1.2, even_for_mail=-0.2, even_for_text=0.1),
+    "bernoulli": _Calibration(3.0, 0.9, even_for_mail=0.0, even_for_text=-0.6),
+}
+_DEFAULT_CUTOFFS = {"multinomial": Cutoffs(-0.3, 1.0), "bernoulli": Cutoffs(-0.7, 2.0)}
+# With 300 spam and 20 ham learned, a fixed cut-off called up to 11% of good mail spam.
+_CAUTION = 6.0
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    label: str  # "spam", "ham" or "unsure"
+    probability: float  # of spam
+    score: float  # higher is spammier
+    cutoffs: Cutoffs
+    reason: str | None  # why no score could have given spam or ham
+    limits_exceeded: tuple[str, ...]  # the message was judged on what was read up to these
+
+    @property
+    def is_spam(self) -> bool:
+        return self.label == "spam"
+
+
+class Clue(NamedTuple):
+    field: str  # "body", or a header's name
+    token: str
+    spam: int
+    ham: int
+    weight: float  # its share of the score
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation(Verdict):
+    clues: list[Clue]  # strongest first; their weights add up to the score
+
+
+def cutoffs_in_force(summary: Summary, method: str) -> Cutoffs:
+    """The stored cut-offs, or defaults that are stricter while ham is scarce.
+
+    To a model that has seen little ham, everyday words look like spam words.
+    """
+    if stored := summary.settings.get("cutoffs", {}).get(method):
+        return Cutoffs(*stored)
+    spam, ham = summary.messages
+    caution = _CAUTION * (spam / max(spam + ham, 1)) ** 2 / math.sqrt(max(ham, 1))
+    default = _DEFAULT_CUTOFFS[method]
+    return Cutoffs(default.ham, round(default.spam + caution, 2))
+
+
+def why_not_ready(summary: Summary) -> str | None:
+    if is_ready(summary):
+        return None
+    spam, ham = summary.messages
+    return f"too few examples: {spam} spam and {ham} ham learned, {MIN_EXAMPLES} of each needed"
+
+
+def decide(
+    scores: Scores, summary: Summary, method: str, limits_exceeded: Sequence[tuple[str, ...]]
+) -> list[Verdict]:
+    cutoffs, reason = cutoffs_in_force(summary, method), why_not_ready(summary)
+    curve = _CALIBRATIONS[method]
+    even = np.where(scores.is_mail, curve.even_for_mail, curve.even_for_text)
+    log_odds = curve.height * np.arcsinh(curve.steepness * (scores.scores - even))
+    # A score of exactly 0 comes from no evidence at all.
+    probabilities = probability_from_log_odds(log_odds * (scores.scores != 0))
+    return [
+        Verdict(_label(score, cutoffs, reason), probability, score, cutoffs, reason, exceeded)
+        for score, probability, exceeded in zip(
+            scores.scores.tolist(), probabilities.tolist(), limits_exceeded, strict=True
+        )
+    ]
+
+
+def _label(score: float, cutoffs: Cutoffs, reason: str | None) -> str:
+    if reason is not None or cutoffs.ham <= score <= cutoffs.spam:
+        return "unsure"
+    return "spam" if score > cutoffs.spam else "ham"

@@ -1,0 +1,1 @@
+"""Files, mailboxes, mail stores and labelled collections, as streams of messages."""

@@ -1,0 +1,99 @@
+"""What a mail folder is for, going by its name. Local stores and IMAP share these rules."""
+
+import base64
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    JUNK = "junk"
+    KEPT = "kept"
+    TRASH = "trash"
+    DRAFTS = "drafts"
+    SENT = "sent"
+
+
+_NAMES = {
+    Role.JUNK: """
+        junk, spam, junk mail, junk email, junk e-mail, junkmail, bulk, bulk mail, spambox,
+        caughtspam, junk-e-mail, spamverdacht, unerwünscht, courrier indésirable, indésirables,
+        éléments indésirables, pourriel, pourriels, correo no deseado, no deseado, correo basura,
+        posta indesiderata, indesiderata, lixo eletrônico, lixo eletrónico, ongewenste e-mail,
+        ongewenst, skräppost, søppelpost, uønsket e-post, uønsket mail, roskaposti,
+        wiadomości-śmieci, niechciane, nevyžádaná pošta, levélszemét, gereksiz, istenmeyen, спам,
+        нежелательная почта, ανεπιθύμητα, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함, 스팸, 정크 메일
+    """,
+    Role.TRASH: """
+        trash, bin, deleted, deleted items, deleted messages, wastebasket, papierkorb, gelöscht,
+        gelöschte elemente, gelöschte objekte, corbeille, éléments supprimés, papelera,
+        elementos eliminados, cestino, posta eliminata, lixeira, lixo, itens excluídos,
+        prullenbak, verwijderde items, papperskorg, papperskorgen, papirkurv, roskakori, kosz,
+        koš, kuka, çöp kutusu, корзина, удаленные, удалённые, кошик, ゴミ箱, ごみ箱,
+        削除済みアイテム, 已删除, 已删除邮件, 垃圾箱, 垃圾桶, 휴지통
+    """,
+    Role.DRAFTS: """
+        drafts, draft, templates, outbox, unsent messages, sendlater, entwürfe, entwurf, vorlagen,
+        postausgang, brouillons, brouillon, borradores, borrador, bozze, rascunhos, concepten,
+        utkast, kladder, luonnokset, kopie robocze, wersje robocze, koncepty, piszkozatok,
+        taslaklar, черновики, чернетки, 下書き, 草稿, 草稿箱, 임시보관함
+    """,
+    Role.SENT: """
+        sent, sent items, sent mail, sent-mail, sent messages, chat, gesendet, gesendete elemente,
+        gesendete objekte, envoyés, éléments envoyés, messages envoyés, enviados, enviadas,
+        elementos enviados, itens enviados, inviata, inviati, posta inviata, verzonden,
+        verzonden items, skickat, sendt, lähetetyt, wysłane, odeslané, elküldött, gönderilenler,
+        отправленные, надіслані, 送信済み, 送信済みメール, 送信済みアイテム, 已发送, 已发送邮件,
+        寄件備份, 보낸편지함
+    """,
+}
+_SEPARATORS = re.compile(r"[\s_-]+")
+_MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
+_SPECIAL_USES = {"\\junk": Role.JUNK, "\\spam": Role.JUNK, "\\trash": Role.TRASH}
+_SPECIAL_USES |= {"\\drafts": Role.DRAFTS, "\\sent": Role.SENT}
+
+
+def _plain(name: str) -> str:
+    return _SEPARATORS.sub("", unicodedata.normalize("NFC", name).lower())
+
+
+_ROLES = {_plain(name): role for role, names in _NAMES.items() for name in names.split(",")}
+
+
+def role_of_name(name: str, special_uses: Iterable[str] = ()) -> Role:
+    """The role of one folder by itself. An IMAP special-use flag outranks its name."""
+    flagged = (_SPECIAL_USES.get(flag.lower()) for flag in special_uses)
+    return next(filter(None, flagged), None) or _ROLES.get(_plain(name), Role.KEPT)
+
+
+def combined_role(roles: Iterable[Role]) -> Role:
+    """The role of a folder inside others, or of a message with several Gmail labels."""
+    present = set(roles)
+    by_precedence = (Role.TRASH, Role.DRAFTS, Role.SENT, Role.JUNK)
+    return next((role for role in by_precedence if role in present), Role.KEPT)
+
+
+def role_of_path(names: Sequence[str]) -> Role:
+    return combined_role(map(role_of_name, names))
+
+
+def label_in_account(role: Role, *, unread: bool, deleted: bool) -> str | None:
+    """How a message is learned, if at all. Unread mail may be spam that nobody has noticed."""
+    if deleted:
+        return None
+    if role is Role.JUNK:
+        return "spam"
+    return "ham" if role is Role.KEPT and not unread else None
+
+
+def decode_folder_name(name: str) -> str:
+    """Undo IMAP's modified UTF-7, which Maildirs use on disk too."""
+
+    def decode(run: re.Match[str]) -> str:
+        encoded = run[1].replace(",", "/")
+        if len(encoded) % 4 == 1:
+            return run[0]
+        return base64.b64decode(encoded + "==").decode("utf-16-be", "replace") or "&"
+
+    return _MODIFIED_UTF7.sub(decode, name)

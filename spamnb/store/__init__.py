@@ -1,0 +1,1 @@
+"""Token counts and the record of learned messages, in SQLite or PostgreSQL."""

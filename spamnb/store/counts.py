@@ -1,0 +1,112 @@
+"""A table of spam and ham counts by key, in sorted arrays."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+Values = NDArray[np.int64]  # one row per key: spam, ham
+
+BUCKETS = 2**16
+_BUCKET_SHIFT = np.uint64(48)
+_ENTRY = np.dtype([("key", "<u8"), ("values", "<i4", 2)])
+
+
+def buckets_of(keys: Keys) -> NDArray[np.intp]:
+    """The buckets that hold these keys, in order. A key's top 16 bits are its bucket."""
+    wanted = np.zeros(BUCKETS, bool)
+    wanted[(keys >> _BUCKET_SHIFT).view(np.int64)] = True
+    return np.flatnonzero(wanted)
+
+
+def field_of(keys: Keys) -> NDArray[np.int64]:
+    """0 for a token of the body, 1 for one of the headers."""
+    return keys.view(np.int64) & 1
+
+
+class Counts:
+    def __init__(self, keys: Keys | None = None, values: NDArray[np.integer] | None = None) -> None:
+        """`keys` must be sorted and distinct."""
+        self.keys = np.empty(0, np.uint64) if keys is None else keys
+        self.values = np.zeros((len(self.keys), 2), np.int32)
+        if values is not None:
+            self.values[:] = values
+
+    @classmethod
+    def tally(cls, keys: Keys, column: int, amount: int = 1) -> "Counts":
+        """Counts in which each occurrence of a key adds `amount` to one column."""
+        distinct, occurrences = np.unique(keys, return_counts=True)
+        counts = cls(distinct)
+        counts.values[:, column] = occurrences * amount
+        return counts
+
+    @classmethod
+    def from_bytes(cls, blocks: Iterable[bytes]) -> "Counts":
+        entries = np.frombuffer(b"".join(blocks), _ENTRY)
+        return cls(entries["key"].astype(np.uint64), entries["values"])
+
+    def to_bytes(self) -> bytes:
+        """The entries that count something."""
+        return self._entries().tobytes()
+
+    def to_buckets(self, buckets: NDArray[np.intp]) -> Iterator[tuple[int, bytes]]:
+        """`to_bytes`, cut into buckets. Every key must be in one of `buckets`."""
+        entries = self._entries()
+        ends = np.searchsorted(entries["key"] >> _BUCKET_SHIFT, buckets.astype(np.uint64), "right")
+        data, start = entries.view(np.uint8).data, 0
+        for bucket, end in zip(buckets.tolist(), (ends * _ENTRY.itemsize).tolist(), strict=True):
+            yield bucket, data[start:end].tobytes()
+            start = end
+
+    def in_use(self) -> NDArray[np.bool_]:
+        return (self.values[:, 0] | self.values[:, 1]) != 0
+
+    def get(self, keys: Keys) -> Values:
+        """The counts of keys in any order; zeros for keys that are not here."""
+        if len(self.keys) == 0:
+            return np.zeros((len(keys), 2), np.int64)
+        # Searching in order keeps a large table in the processor's cache.
+        order = keys.argsort()
+        positions = np.empty(len(keys), np.intp)
+        positions[order] = self.keys.searchsorted(keys[order])
+        values = self.values.take(positions, axis=0, mode="clip").astype(np.int64)
+        values *= (self.keys.take(positions, mode="clip") == keys)[:, None]
+        return values
+
+    def add(self, other: "Counts") -> NDArray[np.int32]:
+        """Add `other` to these counts, and return what its keys counted before."""
+        if len(self.keys) == 0:
+            self.keys, self.values = other.keys, other.values.copy()
+            return np.zeros_like(other.values)
+        positions = self.keys.searchsorted(other.keys)
+        is_new = self.keys.take(positions, mode="clip") != other.keys
+        # A pair of counts moves faster as one 64-bit item than as a row.
+        pairs = self.values.view(np.int64).ravel()
+        if is_new.any():
+            self.keys = np.insert(self.keys, positions[is_new], other.keys[is_new])
+            pairs = np.insert(pairs, positions[is_new], 0)
+            self.values = pairs.view(np.int32).reshape(-1, 2)
+            positions += is_new.cumsum() - is_new
+        before = self.values.take(positions, axis=0)
+        pairs[positions] = (before + other.values).view(np.int64).ravel()
+        return before
+
+    def _entries(self) -> NDArray[np.void]:
+        in_use = self.in_use()
+        entries = np.empty(np.count_nonzero(in_use), _ENTRY)
+        entries["key"], entries["values"] = self.keys[in_use], self.values.compress(in_use, axis=0)
+        return entries
+
+
+def spectrum_of(keys: Keys, values: NDArray[np.integer], sign: int = 1) -> Counts:
+    """How many tokens have each count, under the key `2 * count + field`.
+
+    With it Bernoulli scoring sums over the whole vocabulary in a few thousand terms.
+    """
+    spectrum, fields = Counts(), field_of(keys)
+    for column in (0, 1):
+        counted = values[:, column] != 0
+        levels = 2 * values[:, column][counted].astype(np.int64) + fields[counted]
+        spectrum.add(Counts.tally(levels.view(np.uint64), column, sign))
+    return spectrum

@@ -1,0 +1,50 @@
+"""Which model is meant, and why."""
+
+import os
+import re
+from typing import NamedTuple
+
+from spamnb.errors import ModelError
+from spamnb.store.database import Database
+from spamnb.store.sqlite import SqliteDatabase
+
+ENVIRONMENT_VARIABLE = "SPAMNB_MODEL"
+_URL = re.compile(r"[A-Za-z][\w+.-]*://")
+_PASSWORD_IN_QUERY = re.compile(r"(password=)[^&]*", re.IGNORECASE)
+_PASSWORD_BEFORE_HOST = re.compile(r"(://[^:/]*:).*@", re.DOTALL)
+
+
+class Location(NamedTuple):
+    target: str
+    why: str
+    is_default: bool = False
+
+
+def locate(model: str | os.PathLike[str] | None) -> Location:
+    if model is not None:
+        if not os.fspath(model):
+            raise ModelError("the model's name is empty; give a path, or leave it out")
+        return Location(os.fspath(model), "named with --model")
+    if named := os.environ.get(ENVIRONMENT_VARIABLE):
+        return Location(named, f"named by {ENVIRONMENT_VARIABLE}")
+
+    import platformdirs
+
+    default = platformdirs.user_data_path("spamnb", appauthor=False) / "model.db"
+    return Location(str(default), f"the default: no --model, no {ENVIRONMENT_VARIABLE}", True)
+
+
+def open_database(target: str) -> Database:
+    if not _URL.match(target):
+        return SqliteDatabase(os.path.expanduser(target))
+    if not target.startswith(("postgresql://", "postgres://")):
+        raise ModelError(f"{without_password(target)}: a model's URL must begin postgresql://")
+    try:
+        from spamnb.store.postgresql import PostgresDatabase
+    except ImportError:
+        raise ModelError("PostgreSQL needs psycopg; install spamnb's 'postgresql' extra") from None
+    return PostgresDatabase(target)
+
+
+def without_password(text: str) -> str:
+    return _PASSWORD_BEFORE_HOST.sub(r"\1***@", _PASSWORD_IN_QUERY.sub(r"\1***", text))

@@ -1,0 +1,157 @@
+"""A model in PostgreSQL, shared by many hosts. Writers take one lock, so they cannot deadlock."""
+
+import os
+import re
+import selectors
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from spamnb.errors import ModelError
+from spamnb.store.database import BLOCKS, RECORDS, SCHEMA, Access, Row, Tables, check_format
+from spamnb.store.location import without_password
+from spamnb.store.records import FORMAT_VERSION
+
+_WRITER_LOCK = 0x53704E42
+_FORMAT = "spamnb_format"
+_ROWS_PER_COPY = 20_000
+# A server that is gone must not hold mail up for longer than a delivery agent waits.
+_CONNECTION_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "5000", "keepalives_idle": "5"}
+
+
+class PostgresTables:
+    def __init__(self, connection: psycopg.Connection[Row]) -> None:
+        self._connection = connection
+
+    def select(self, table: str, columns: str, ids: Sequence[Any] | None) -> list[Row]:
+        return self._run(f"SELECT {columns} FROM {table}", ids, " ORDER BY id").fetchall()
+
+    def put(self, table: str, rows: Iterable[Row]) -> None:
+        rows = iter(rows)
+        while batch := list(islice(rows, _ROWS_PER_COPY)):
+            self.delete(table, [row[0] for row in batch])
+            with self._connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in batch:
+                    copy.write_row(row)
+
+    def delete(self, table: str, ids: Sequence[Any] | None) -> None:
+        self._run(f"DELETE FROM {table}", ids)
+
+    def _run(self, statement: str, ids: Sequence[Any] | None, end: str = "") -> psycopg.Cursor[Row]:
+        if ids is None:
+            return self._connection.execute(statement + end, binary=True)
+        # Ids are numbers or hex digits, and an array is far quicker to send as its literal.
+        array = "{" + ",".join(map(str, ids)) + "}"
+        return self._connection.execute(
+            f"{statement} WHERE id = ANY(%s){end}", [array], binary=True
+        )
+
+
+class PostgresDatabase:
+    def __init__(self, url: str) -> None:
+        self.name = without_password(url)
+        try:
+            self._options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            self._options = {}
+        # The driver's complaints would quote pieces of a password that it took for something else.
+        if not self._options or re.search("@.*@|/.*@", url.partition("://")[2].partition("?")[0]):
+            raise ModelError(f"{self.name} is not a valid URL; percent-encode special characters")
+        self._idle: list[tuple[psycopg.Connection[Row], int]] = []
+        self._has_tables = False
+
+    def exists(self) -> bool:
+        with self.open("glance") as tables:
+            return tables is not None
+
+    def is_writable(self) -> bool:
+        privilege = (
+            f"has_table_privilege('{BLOCKS}', 'INSERT')"
+            if self.exists()
+            else "has_schema_privilege(current_schema(), 'CREATE')"
+        )
+        with self._connection() as connection:
+            query = f"SELECT {privilege} AND current_setting('transaction_read_only') = 'off'"
+            return connection.execute(query).fetchone() == (True,)
+
+    @contextmanager
+    def open(self, access: Access) -> Iterator[Tables | None]:
+        with self._connection() as connection:
+            if access == "glance":
+                yield PostgresTables(connection) if self._find_tables(connection) else None
+                return
+            if access == "write":
+                connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITER_LOCK])
+            else:
+                connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            self._has_tables = False  # Another host may have upgraded the format since.
+            found = self._find_tables(connection)
+            if access == "write" and not found:
+                for statement in SCHEMA:
+                    connection.execute(statement.format(blob="BYTEA"))
+                connection.execute(f"CREATE TABLE {_FORMAT} AS SELECT {FORMAT_VERSION} AS version")
+            yield PostgresTables(connection) if found or access == "write" else None
+            connection.execute("COMMIT")
+
+    def faults(self) -> list[str]:
+        return []  # The server checks its own pages as it reads them.
+
+    def reclaim_space(self) -> None:
+        # VACUUM FULL would shrink the files further, but readers would have to wait for it.
+        with self._connection() as connection:
+            connection.execute(f"VACUUM {BLOCKS}, {RECORDS}")
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop()[0].close()
+
+    def _find_tables(self, connection: psycopg.Connection[Row]) -> bool:
+        if not self._has_tables:
+            query = "SELECT 1 FROM pg_class WHERE relname = %s AND pg_table_is_visible(oid)"
+            if connection.execute(query, [_FORMAT]).fetchone() is None:
+                return False
+            for (version,) in connection.execute(f"SELECT version FROM {_FORMAT}"):
+                check_format(self.name, version)
+            self._has_tables = True
+        return True
+
+    @contextmanager
+    def _connection(self) -> Iterator[psycopg.Connection[Row]]:
+        try:
+            connection = self._borrow()
+            try:
+                yield connection
+            except BaseException:
+                connection.close()  # The server rolls back.
+                raise
+            self._idle.append((connection, os.getpid()))
+        except psycopg.Error as error:
+            reason = " ".join(str(error).split())
+            if password := self._options.get("password"):
+                reason = reason.replace(password, "***")
+            self.close()  # The idle connections have most likely gone the same way.
+            raise ModelError(f"{self.name}: {reason}; check the server and the URL") from None
+
+    def _borrow(self) -> psycopg.Connection[Row]:
+        with suppress(IndexError):
+            while True:
+                connection, process = self._idle.pop()
+                if process == os.getpid() and not _was_hung_up_on(connection):
+                    return connection
+        return psycopg.connect(**self._options, autocommit=True, prepare_threshold=None)
+
+
+def _was_hung_up_on(connection: psycopg.Connection[Row]) -> bool:
+    """Asks the socket and not the server, so it costs no round trip."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        if not selector.select(0):
+            return False
+    connection.close()
+    return True

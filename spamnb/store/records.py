@@ -1,0 +1,76 @@
+"""What the store keeps besides counts: a record of each message, and a summary of them all."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spamnb.store.counts import Keys
+
+FORMAT_VERSION = 1
+LABELS = ("spam", "ham")  # the order of columns wherever two counts stand together
+
+_KEYS_PER_BATCH = 1_000_000
+
+
+class Entry(NamedTuple):
+    """A record without its tokens."""
+
+    identity: str
+    label: str
+    weight: int
+    tokenizer: int
+    learned: float
+    arrived: float | None
+
+
+class Record(NamedTuple):
+    identity: str
+    label: str
+    weight: int  # how much each of its tokens was counted
+    tokenizer: int
+    learned: float
+    arrived: float | None
+    keys: Keys
+    words: bytes  # its distinct words, sorted, so that keys can be given names
+
+    @classmethod
+    def from_row(cls, row: tuple[Any, ...]) -> "Record":
+        *entry, keys, words = row
+        return cls._make((*entry, np.frombuffer(keys, "<u8"), words))
+
+    def to_row(self) -> tuple[Any, ...]:
+        return (*self[:6], self.keys.astype("<u8").tobytes(), self.words)
+
+
+@dataclass
+class Summary:
+    messages: list[int] = field(default_factory=lambda: [0, 0])
+    weights: list[int] = field(default_factory=lambda: [0, 0])
+    totals: list[list[int]] = field(default_factory=lambda: [[0, 0], [0, 0]])  # by field
+    tokens: int = 0
+    last_trained: float | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    revision: str = ""  # new with every change
+
+    @classmethod
+    def from_bytes(cls, data: bytes | None) -> "Summary":
+        return cls() if data is None else cls(**json.loads(data))
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+
+def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """Lists of records that are large enough for numpy and small enough for memory."""
+    batch, size = [], 0
+    for record in records:
+        batch.append(record)
+        size += len(record.keys) + 10
+        if size >= _KEYS_PER_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,86 @@
+"""Tokens as 64-bit keys, so that a whole message is counted and looked up as one array.
+
+Stored models hold these keys: changing how they are made needs a new tokenizer version.
+"""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.tokens.words import UNSPACED
+
+Keys = NDArray[np.uint64]
+
+BODY = "body"
+_TOKEN_BYTES = 40  # Longer tokens are told apart by their start.
+_CONSTANTS = np.frombuffer(hashlib.shake_128(b"spamnb").digest(88), "<u8") | np.uint64(1)
+_LANE_MULTIPLIERS, _PAIR_MULTIPLIER = _CONSTANTS[:10], _CONSTANTS[10]
+_ALL_BUT_LOWEST_BIT = ~np.uint64(1)
+_GAP_IN_UNSPACED_SCRIPT = f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])"
+
+
+class Run(NamedTuple):
+    """Tokens from one place in a message. The first `paired` of them also count in pairs."""
+
+    field: str
+    tokens: list[bytes]
+    paired: int = 0
+
+
+def distinct_keys(runs: Sequence[Run]) -> Keys:
+    """The sorted keys of all tokens and pairs. A key is odd for a header, even for the body."""
+    keys = _keys(runs)
+    keys.sort()
+    is_first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+    return keys[is_first]
+
+
+def word_keys(words: list[bytes]) -> Keys:
+    """The keys of body words, in their order."""
+    return _keys([Run(BODY, words)])
+
+
+def key_names(runs: Sequence[Run]) -> dict[int, tuple[str, str]]:
+    """The field and the readable token behind each key."""
+    singles, pairs = [], []
+    for field, tokens, paired in runs:
+        names = [token.decode(errors="replace")[:100] for token in tokens]
+        singles += [(field, name) for name in names]
+        pairs += [
+            (field, re.sub(_GAP_IN_UNSPACED_SCRIPT, "", f"{names[at - 1]} {names[at]}"))
+            for at in range(1, paired)
+        ]
+    return dict(zip(_keys(runs).tolist(), singles + pairs, strict=True))
+
+
+def _keys(runs: Sequence[Run]) -> Keys:
+    """One key for each token, then one for each pair."""
+    tokens: list[bytes] = []
+    paired_spans = []
+    for run in runs:
+        if run.paired > 1:
+            paired_spans.append(slice(len(tokens), len(tokens) + run.paired - 1))
+        tokens += run.tokens
+    starts_pair = np.zeros(len(tokens), bool)
+    for span in paired_spans:
+        starts_pair[span] = True
+
+    # A multilinear hash: the token's bytes, four at a time, times fixed odd constants.
+    lanes = np.array(tokens, f"S{_TOKEN_BYTES}").view("<u4").reshape(-1, len(_LANE_MULTIPLIERS))
+    hashes = lanes.astype(np.uint64) @ _LANE_MULTIPLIERS & _ALL_BUT_LOWEST_BIT
+    salts = np.array([_salt(run.field) for run in runs], np.uint64)
+    singles = hashes + salts.repeat([len(run.tokens) for run in runs])
+    pairs = singles[:-1] * _PAIR_MULTIPLIER + hashes[1:]
+    return np.concatenate([singles, pairs[starts_pair[:-1]]])
+
+
+@lru_cache(maxsize=4096)
+def _salt(field: str) -> int:
+    salt = int.from_bytes(hashlib.shake_128(field.encode()).digest(8), "little")
+    return salt & ~1 | (field != BODY)

@@ -1,0 +1,92 @@
+"""Which tokens a message gives. docs/accuracy.md says what each kind is worth."""
+
+import re
+import string
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamnb.mail.message import Message
+from spamnb.tokens.keys import BODY, Run
+from spamnb.tokens.text import stemmer, text_marks
+from spamnb.tokens.words import LOWER_CASE, split_words
+
+# Raise this with any change to the tokens of any message; `train` then refreshes old records.
+VERSION = 1
+
+_WORDS_PER_HEADER = 60
+_WORDS_AS_WRITTEN = 200
+_LINKS = 100
+_WORDS_PER_LINK = 12
+
+_DATE_HEADER = re.compile(r"(?:^|-)date|time$|timestamp|^expires")
+_SIGNATURE_HEADER = re.compile(r"(?:dkim|domainkey|arc-message)-signature|arc-seal")
+_SIGNER = re.compile(r"\b[ds]=[^;]*")
+_CAPITALS_TO_A = bytes.maketrans(string.ascii_uppercase.encode(), b"A" * 26)
+_NOT_SHAPE = (string.ascii_lowercase + string.digits).encode() + bytes(range(128, 256))
+
+
+class Tokens(NamedTuple):
+    runs: list[Run]
+    words: list[bytes]  # those of the subject and the body
+
+
+def tokenize(message: Message, stem: str | None = None) -> Tokens:
+    text = " ".join([message.subject, *message.texts])
+    words, disguised = split_words(text)
+    if stem:
+        stem_of = stemmer(stem)
+        words = [stem_of(word.decode()).encode() for word in words]
+
+    # The opening words also count with their case and punctuation: "FREE!!!" is not "free".
+    clues = text[:4000].encode(errors="replace").split(None, _WORDS_AS_WRITTEN)[:_WORDS_AS_WRITTEN]
+    clues += _link_tokens(message.links)
+    labels = [f"<{tag}>" for tag in message.html_tags]
+    labels += [f"file:{name.rpartition('.')[2].lower()}" for name in message.filenames]
+    labels += [f"trick:over-{limit}-limit" for limit in message.limits_exceeded]
+    labels += ["trick:hidden-text"] * message.hides_text + ["trick:disguised-word"] * disguised
+    if not message.is_mail:
+        labels += text_marks(text)
+    clues += [label.encode(errors="replace") for label in labels]
+
+    runs = [Run(BODY, words + clues, paired=len(words))]
+    if message.is_mail:
+        runs += [_header_run(name, value) for name, value in message.headers]
+        runs.append(Run("mime", [kind.lower().encode() for kind in message.part_types]))
+    return Tokens(runs, words)
+
+
+def _link_tokens(links: list[str]) -> list[bytes]:
+    tokens = []
+    for link in list(dict.fromkeys(links))[:_LINKS]:
+        address = link[:300].partition("://")[2].lower().encode(errors="replace")
+        parts = address.translate(LOWER_CASE).split()[:_WORDS_PER_LINK]
+        tokens += [b"url:" + part for part in (address.partition(b"/")[0], *parts) if part]
+    return tokens
+
+
+def _header_run(name: str, value: str) -> Run:
+    field, kind = _header_kind(name)
+    if kind == "date":
+        return Run(field, [b"(present)"])
+    if kind == "received":
+        value = value.rpartition(";")[0] or value  # The date follows the semicolon.
+    elif kind == "signature":
+        value = " ".join(_SIGNER.findall(value))
+
+    raw = value.encode(errors="replace")
+    words = raw.translate(LOWER_CASE).split() if raw.isascii() else split_words(value).words
+    del words[_WORDS_PER_HEADER:]
+    paired = len(words) if kind in ("received", "subject") else 0
+    # Capitals and punctuation alone tell one mailer's habits from another's.
+    words += (b"(present)", b"shape:" + raw.translate(_CAPITALS_TO_A, _NOT_SHAPE)[:32])
+    return Run(field, words, paired)
+
+
+@lru_cache(maxsize=4096)
+def _header_kind(name: str) -> tuple[str, str]:
+    """The field that a header's tokens belong to, and how its value is read."""
+    if _DATE_HEADER.search(name):
+        return name, "date"
+    if _SIGNATURE_HEADER.search(name):
+        return name, "signature"
+    return "body-header" if name == BODY else name, name if name in ("received", "subject") else ""
