@@ -103,8 +103,7 @@ def curves(moments: Moments, var_smoothing: float) -> Curves:
     """Each variance gains `var_smoothing` times the largest column's, so that none is zero."""
     overall = moments.overall()
     spread = overall.variance()[0]
-    if not np.isfinite(spread).all():
-        raise ValueError("Values beyond 1e150 are too large to square; scale them down.")
+    _require_finite(spread)
     varies = np.sqrt(spread) > NOISE * np.abs(overall.mean[0])
     # A class with no values in a column is assumed to be like everyone else.
     mean = np.where(moments.seen > 0, moments.mean, overall.mean)
@@ -121,6 +120,7 @@ def log_likelihoods(matrix: Matrix, curves: Curves) -> Floats:
     precision = curves.varies / curves.variance
     distances = _distances if isinstance(matrix, np.ndarray) else _sparse_distances
     result = log_peaks.sum(axis=1) - 0.5 * distances(matrix, missing, curves.mean, precision)
+    _require_finite(result)
     return result if missing is None else result - missing @ log_peaks.T
 
 
@@ -151,6 +151,11 @@ def _sparse_distances(
     result += of_zeros.sum(axis=1) + with_values(matrix, matrix.data**2) @ precision.T
     result -= 2 * (matrix @ (mean * precision).T)
     return result if missing is None else result - missing @ of_zeros.T
+
+
+def _require_finite(squares: Floats) -> None:
+    if not np.isfinite(squares).all():
+        raise ValueError("Some values are too large to square; scale them down.")
 
 
 def _divide(totals: Floats, counts: Floats) -> Floats:

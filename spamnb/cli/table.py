@@ -146,6 +146,10 @@ def predict(file: Path, layout: "Layout", model_path: Path, as_json: bool) -> No
     model = TableModel.load(model_path)
     rows = read_table(file, model.readings, layout)
     probabilities = model.predict(rows)
+    for name, unseen in model.unseen_categories(rows).items():
+        where = _rows_named([rows.rows[row].line for row in unseen])
+        example = rows.cells(name)[unseen[0]].strip()[:40]
+        note(f"Left out {name} in {where}: the model never saw {example!r}.")
     if as_json:
         for row, shares in zip(rows.rows, probabilities.to_dict("records"), strict=True):
             label = max(shares, key=shares.get)
@@ -217,7 +221,10 @@ def _examples(file: Path, layout: "Layout", target: str, uses: dict[str, str]) -
     from spamnb.tables.reading import read_table
 
     examples = prepare(read_table(file, [target], layout), target, uses)
-    if lines := examples.unlabelled:
-        more = f" and {len(lines) - 1:,} more" if len(lines) > 1 else ""
-        note(f"Skipped row {lines[0]}{more}: no label in {examples.target}.")
+    if examples.unlabelled:
+        note(f"Skipped {_rows_named(examples.unlabelled)}: no label in {examples.target}.")
     return examples
+
+
+def _rows_named(lines: list[int]) -> str:
+    return f"row {lines[0]}" + (f" and {len(lines) - 1:,} more" if len(lines) > 1 else "")

@@ -14,6 +14,8 @@ FEWEST_IDENTIFIERS = 5
 MOSTLY_DISTINCT = 0.9
 WORDS_IN_A_SENTENCE, WORDS_IN_A_PHRASE = 4, 1.5
 SAMPLE_VALUES = 1000
+# One of these is enough to make pandas read a whole column of numbers as strings.
+MISSING_NUMBERS = ("", "?", "NA", "N/A")
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|no|nr)\.?$|^(index|row|#)$)|[a-z]I[dD]$")
 # Thai, Japanese and Chinese put no spaces between words, which are about two characters long.
@@ -34,7 +36,9 @@ def detect(name: Hashable, column: pd.Series, may_be_identifier: bool = True) ->
     if (numbers := _numbers_if_all_are(column)) is not None:
         if np.isin(numbers, (0, 1)).all():
             return "bernoulli"
-        could_name_rows &= bool((numbers % 1 == 0).all()) and column.dtype.kind not in "mM"
+        could_name_rows &= (
+            bool((np.floor(numbers) == numbers).all()) and column.dtype.kind not in "mM"
+        )
         if could_name_rows and (_IDENTIFIER_NAME.search(str(name)) or _are_serial(numbers)):
             return "identifier"
         return "number"
@@ -55,7 +59,8 @@ def as_numbers(column: pd.Series) -> Floats:
     if column.dtype.kind == "m":
         column = column / pd.Timedelta(days=1)
     if column.dtype.kind not in "biuf":
-        column = column.astype(object).where(column.notna(), np.nan)
+        missing = column.isna() | column.astype(str).str.strip().isin(MISSING_NUMBERS)
+        column = column.astype(object).mask(missing, np.nan)
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
@@ -63,15 +68,16 @@ def _numbers_if_all_are(column: pd.Series) -> Floats | None:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return None
     try:
-        return as_numbers(column.dropna())
+        numbers = as_numbers(column)
     except (TypeError, ValueError):
         return None
+    return None if np.isnan(numbers).all() else numbers[~np.isnan(numbers)]
 
 
 def _are_serial(numbers: Floats) -> bool:
     """Whether these whole numbers count the rows, even after shuffling and splitting."""
     count, span = len(numbers), np.ptp(numbers) + 1
-    if (np.diff(numbers) == 1).all():
+    if numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
         return True
     # Measurements packed this closely would have repeated a value five times or so.
     return bool(len(np.unique(numbers)) == count and span <= count * min(10, count / 10))

@@ -23,7 +23,11 @@ from spamnb.estimators.weighting import fit_weights
 LAPLACE = 1.0
 # Long texts want little smoothing and short ones more, so the training rows decide.
 WORD_ALPHAS = (1.0, 0.3, 0.1, 0.03)
-COUNTED = {"categorical": CategoricalColumn, "binned": BinnedColumn, "bernoulli": BernoulliColumn}
+COUNTED: dict[str, type[CategoricalColumn | BinnedColumn]] = {
+    "categorical": CategoricalColumn,
+    "binned": BinnedColumn,
+    "bernoulli": BernoulliColumn,
+}
 
 
 class Choice(NamedTuple):
@@ -43,7 +47,12 @@ class Selector:
     def fit(self, kind: str, cells: Any) -> Choice:
         if sparse.issparse(cells):
             return self._best(self._for_matrix(kind, cells), cells[self.judging])
-        if kind in ("text", "multinomial") or (kind == "bernoulli" and _holds_text(cells)):
+        if kind == "multinomial" and not _holds_words(cells):
+            raise ValueError("one count alone is no evidence")
+        has_words = kind in ("text", "multinomial") or (kind == "bernoulli" and _holds_words(cells))
+        if has_words and kind == "bernoulli" and cells.nunique() <= 2:
+            return self.fit("categorical", cells)  # For yes and no, that is the same model.
+        if has_words:
             vectorizer = TextColumn.new_vectorizer(self.textbook)
             bags, evidence = self.fit(kind, vectorizer.fit_transform(cells))
             return Choice(TextColumn(list(vectorizer.vocabulary_), self.textbook, bags), evidence)
@@ -55,7 +64,7 @@ class Selector:
             return [column for kind in kinds for column in self._for_series(kind, cells)]
         if kind == "gaussian":
             return [GaussianColumn.fit(cells, self.labels, steadied=not self.textbook)]
-        return [COUNTED[kind].fit(cells, self.labels, self._plain_alpha())]  # type: ignore[attr-defined]
+        return [COUNTED[kind].fit(cells, self.labels, self._plain_alpha())]
 
     def _for_matrix(self, kind: str, cells: Any) -> list[Column]:
         if kind == "gaussian":
@@ -85,5 +94,5 @@ class Selector:
         return min(choices, key=loss) if len(choices) > 1 else choices[0]
 
 
-def _holds_text(cells: Any) -> bool:
+def _holds_words(cells: Any) -> bool:
     return detect("", cells, may_be_identifier=False) in ("text", "categorical")

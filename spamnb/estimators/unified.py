@@ -98,7 +98,7 @@ class NaiveBayes(Classifier):
         model.classes_ = np.array(list(class_counts), dtype=object)
         model.class_count_ = np.array(list(class_counts.values()), dtype=np.float64)
         model.class_log_prior_ = posterior.log_priors(model.class_count_)
-        model.columns_, model.weights_, model.sparse_input_ = columns, weights, False
+        model.columns_, model.weights_, model.as_one_matrix_ = columns, weights, False
         model.likelihoods_ = {name: column.kind for name, column in columns.items()}
         model.feature_names_in_ = np.array(list(columns), dtype=object)
         model.n_features_in_ = len(columns)
@@ -183,8 +183,9 @@ class NaiveBayes(Classifier):
     def _table(self, X: Any, reset: bool) -> tuple[dict[Hashable, Any], int]:
         """X's columns by name, and its number of rows."""
         if reset:
-            self.sparse_input_ = sparse.issparse(X)
-        if self.sparse_input_:
+            counts = self.likelihoods == "multinomial" and not _is_texts(X)
+            self.as_one_matrix_ = sparse.issparse(X) or counts
+        if self.as_one_matrix_:
             X = validate_data(
                 self,
                 X,
@@ -213,7 +214,7 @@ class NaiveBayes(Classifier):
 
 def _is_texts(X: Any) -> bool:
     flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-    return flat and any(isinstance(item, str) for item in X)
+    return flat and any(item is None or isinstance(item, str) for item in X)
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

@@ -111,7 +111,10 @@ def _figures(results: Sequence[Measurements]) -> Markup:
         ]
         for key, term in wording.terms(results[0]).items()
     ]
-    return table(["", *(result.predictions.model for result in results)], rows)
+    if len(results) > 1:
+        return table(["", *(result.predictions.model for result in results)], rows)
+    half = (len(rows) + 1) // 2
+    return tag("div", table([], rows[:half]), table([], rows[half:]), class_="halves")
 
 
 def _figure_cell(key: str, figure: Estimate) -> Markup:

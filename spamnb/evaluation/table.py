@@ -18,7 +18,7 @@ from spamnb.tables.values import DATE, TEXT
 
 # Of two classes, one of these is the positive one; failing that, the rarer.
 POSITIVE_LABELS = ("spam", "yes", "true", "1", "y", "positive")
-LEARNING_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
+LEARNING_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 CLUES_PER_CLASS = 12
 
 Split = tuple[Indices, Indices]  # The rows to learn, and the rows to test.
@@ -64,7 +64,7 @@ def evaluate_table(
         names=[f"row {examples.table.rows[row].line}" for row in tested],
         captions=_captions(examples, tested),
         training_accuracy=models[0].score(frame.iloc[first_learned], labels[first_learned]),
-        learning_curve=_learning_curve(examples, models[0], splits[0]) if for_report else (),
+        learning_curve=_learning_curve(examples, estimator, splits) if for_report else (),
         telling_words=_telling_clues(examples, models[0]) if for_report else {},
     )
 
@@ -113,19 +113,24 @@ def _captions(examples: Examples, rows: Indices) -> list[str]:
     ]
 
 
-def _learning_curve(examples: Examples, full: NaiveBayes, split: Split) -> list[LearningPoint]:
-    frame, labels, (learn, test) = examples.frame, examples.labels, split
-    shuffled = np.random.default_rng(0).permutation(learn)
-    sizes = sorted({round(share * len(learn)) for share in LEARNING_SHARES})
-    models = {
-        size: clone(full).fit(frame.iloc[shuffled[:size]], labels[shuffled[:size]])
-        for size in sizes
-        if size >= len(full.classes_)
-    } | {len(learn): full}
-    return [
-        LearningPoint(size, model.score(frame.iloc[test], labels[test]))
-        for size, model in models.items()
-    ]
+def _learning_curve(
+    examples: Examples, estimator: NaiveBayes, splits: list[Split]
+) -> list[LearningPoint]:
+    """What the same splits give when only a share of their training rows is learned."""
+    frame, labels, random = examples.frame, examples.labels, np.random.default_rng(0)
+    orders = [random.permutation(learn) for learn, _ in splits]
+
+    def accuracy(size: int) -> float:
+        scores = [
+            clone(estimator)
+            .fit(frame.iloc[order[:size]], labels[order[:size]])
+            .score(frame.iloc[test], labels[test])
+            for order, (_, test) in zip(orders, splits, strict=True)
+        ]
+        return float(np.average(scores, weights=[len(test) for _, test in splits]))
+
+    sizes = sorted({int(share * len(orders[0])) for share in LEARNING_SHARES})
+    return [LearningPoint(size, accuracy(size)) for size in sizes if size >= len(set(labels))]
 
 
 def _telling_clues(examples: Examples, model: NaiveBayes) -> dict[str, list[tuple[str, float]]]:

@@ -74,7 +74,7 @@ def _number(key: str, value: float) -> str:
 def scope(result: Measurements) -> str:
     """Which class the figures speak of."""
     if result.predictions.positive is None:
-        return "Precision, recall and the figures after them are means over the classes."
+        return "Figures about a class, such as precision and AUC, are means over the classes."
     return f"The positive class is {result.predictions.positive}."
 
 

@@ -17,7 +17,8 @@ LABELS = dict.fromkeys(SPAM_SPELLINGS, "spam") | dict.fromkeys(HAM_SPELLINGS, "h
 LABEL_HEADINGS = {"label", "class", "category", "type", "target", "spam", "isspam", "junk"}
 TEXT_HEADINGS = {"text", "message", "sms", "body", "content", "comment", "v2"}
 
-_IGNORED_IN_NAMES = re.compile(r"[\s_'\"-]+")
+# Dots and hyphens count only after a letter: -1 and 0.1 are not 1.
+_IGNORED_IN_NAMES = re.compile(r"""[\s_'"]|(?<=[a-z])[.-]""")
 
 
 def read_labelled_texts(path: Path) -> Iterator[tuple[int, str, str]]:

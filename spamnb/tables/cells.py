@@ -12,6 +12,8 @@ LARGEST_NUMBER = 1e100
 LONGEST_NUMBER_OR_DATE = 60
 DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 
+_FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
+_PLAIN_FORMS = _FULL_WIDTH | {0x200B: "", 0xFEFF: "", ord("−"): "-"}
 _WHOLE_NUMBER_WITH_ZEROS = re.compile(r"(-?\d+)[.,]00?")
 _CURRENCY = re.compile(r"\s*[$€£¥₹]\s*")
 _NUMBERS = {
@@ -37,7 +39,7 @@ _PLAIN_DATE = re.compile(
 def folded(cell: str) -> str:
     """The cell without the differences that people do not mean: case, spacing, invisible marks."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", cell)).replace("−", "-")
+        cell = unicodedata.normalize("NFC", cell.translate(_PLAIN_FORMS))
     return " ".join(cell.casefold().split())
 
 

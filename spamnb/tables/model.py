@@ -48,6 +48,17 @@ class TableModel:
         probabilities = self.estimator.predict_proba(Values(table).frame(self.readings))
         return pd.DataFrame(probabilities, columns=self.estimator.classes_)
 
+    def unseen_categories(self, table: Table) -> dict[str, list[int]]:
+        """By column, the rows whose value was never learned and so is left out: often a typo."""
+        unseen = {}
+        for name, column in self.estimator.columns_.items():
+            if isinstance(column, columns.CategoricalColumn):
+                values = Values(table).column(str(name), CATEGORY)
+                unseen[str(name)] = values.index[
+                    values.notna() & ~values.isin(column.values)
+                ].tolist()
+        return {name: rows for name, rows in unseen.items() if rows}
+
     def save(self, path: Path) -> None:
         """All at once or not at all, and readable by its owner only: it holds the table's words."""
         check_model_path(path)

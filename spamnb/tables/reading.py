@@ -152,7 +152,7 @@ def _squared(
 ) -> tuple[list[str], list[Row]]:
     """One cell per name in each row. A row of another length may have slipped, and is refused."""
     width = max((place + 1 for place, name in enumerate(names) if name), default=1)
-    if separator and _ends_in_prose(rows, width):
+    if separator and (width == 1 or _ends_in_prose(rows, width)):
         # Commas in a last, unquoted text can spill only to the right.
         room = MAX_COLUMNS if width <= 2 else len(names)
         rows = [
@@ -162,8 +162,9 @@ def _squared(
     for line, cells in rows:
         if (separator and len(cells) < width) or "".join(cells[len(names) :]).strip():
             raise SourceError(
-                f"{path}, row {line}: {len(cells)} cells for {width} columns, which end with "
-                f"{names[width - 1]!r}; add or remove cells, and quote any that hold a separator"
+                f"{path}, row {line}: expected {width} cells up to column "
+                f"{names[width - 1]!r} but found {len(cells)}; "
+                "add or remove cells, and quote any that hold a separator"
             )
     used = {place for row in rows for place, cell in enumerate(row.cells) if cell.strip()}
     kept = [place for place, name in enumerate(names) if name or place in used]
@@ -175,7 +176,7 @@ def _squared(
 
 
 def _ends_in_prose(rows: list[Row], width: int) -> bool:
-    words = [len("".join(row.cells[width - 1 : width]).split()) for row in rows[:1000]]
+    words = [len("".join(row.cells[width - 1 :]).split()) for row in rows[:1000]]
     return sum(words) >= WORDS_IN_PROSE * len(words)
 
 

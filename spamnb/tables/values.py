@@ -15,8 +15,8 @@ from spamnb.tables.reading import Table
 NUMBER, DATE, CATEGORY, TEXT = "number", "date", "category", "text"
 READINGS = (NUMBER, DATE, CATEGORY, TEXT)
 
-# With this share of numbers in a column, whatever else it holds is taken for a slip...
-MOSTLY = 0.8
+# Where numbers are this many times commoner, whatever else a column holds is taken for a slip...
+OUTNUMBERED = 4
 # ...unless it recurs among a few levels, as "3+" does among 0, 1 and 2.
 FEW_LEVELS, RECURRING = 12, 3
 
@@ -54,11 +54,10 @@ class Values:
 
     def likeliest_reading(self, name: str) -> str:
         uses, spelled = Counter(self.table.cells(name)), self._spellings(name)
-        total = sum(uses[cell] for cell in spelled)
         for reading, fits in ((NUMBER, _is_number), (DATE, cells.is_date)):
+            fitting = [uses[cell] for cell, text in spelled.items() if fits(text)]
             strays = [uses[cell] for cell, text in spelled.items() if not fits(text)]
-            are_levels = len(spelled) <= FEW_LEVELS and min(strays, default=0) >= RECURRING
-            if total and total - sum(strays) >= MOSTLY * total and not are_levels:
+            if _are_slips(strays, fitting):
                 return reading
         kind = detect(name, self.column(name, CATEGORY), may_be_identifier=False)
         return TEXT if kind == "text" else CATEGORY
@@ -115,6 +114,16 @@ class Values:
             problem = f"{cell.strip()!r} can be read in two ways; say {options}"
             raise self.table.fault(self.table.cells(name).index(cell), name, problem)
         return first
+
+
+def _are_slips(strays: list[int], fitting: list[int]) -> bool:
+    """Given how often each distinct cell is used, whether those that do not fit are mistakes."""
+    if not strays:
+        return bool(fitting)
+    if len(strays) + len(fitting) <= FEW_LEVELS and min(strays) >= RECURRING:
+        return False
+    lone_slip = strays == [1] and len(fitting) > 1
+    return lone_slip or any(count(fitting) >= OUTNUMBERED * count(strays) for count in (len, sum))
 
 
 def _is_number(text: str) -> bool:
