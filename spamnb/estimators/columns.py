@@ -226,7 +226,7 @@ class TextColumn(Column):
 
     @staticmethod
     def new_vectorizer(textbook: bool) -> Vectorizer:
-        return Vectorizer(marks=False) if textbook else Vectorizer(binary=True, ngram_range=(1, 2))
+        return Vectorizer() if textbook else Vectorizer(binary=True, ngram_range=(1, 2), marks=True)
 
     @cached_property
     def _vectorizer(self) -> Vectorizer:

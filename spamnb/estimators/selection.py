@@ -23,6 +23,8 @@ from spamnb.estimators.weighting import fit_weights
 LAPLACE = 1.0
 # Long texts want little smoothing and short ones more, so the training rows decide.
 WORD_ALPHAS = (1.0, 0.3, 0.1, 0.03)
+# Among a handful of texts, length and punctuation are chance, yet would outvote the words.
+FEWEST_TEXTS_FOR_MARKS = 50
 COUNTED: dict[str, type[CategoricalColumn | BinnedColumn]] = {
     "categorical": CategoricalColumn,
     "binned": BinnedColumn,
@@ -54,6 +56,7 @@ class Selector:
             return self.fit("categorical", cells)  # For yes and no, that is the same model.
         if has_words:
             vectorizer = TextColumn.new_vectorizer(self.textbook)
+            vectorizer.marks &= bool(self.labels.weights.sum() >= FEWEST_TEXTS_FOR_MARKS)
             bags, evidence = self.fit(kind, vectorizer.fit_transform(cells))
             return Choice(TextColumn(list(vectorizer.vocabulary_), self.textbook, bags), evidence)
         return self._best(self._for_series(kind, cells), cells.iloc[self.judging])

@@ -3,7 +3,6 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from spamnb.errors import SpamnbError
 from spamnb.tokens import stemmer, text_marks, text_words
 
 
@@ -21,11 +21,11 @@ class Vectorizer(TransformerMixin, BaseEstimator):
     """Turns texts into a sparse matrix with a row per text and a column per token.
 
     `binary` records presence instead of counts. `ngram_range` is the fewest and the most adjacent
-    words in a token. `stem` names a Snowball language. `marks` keeps punctuation and the shapes
-    of numbers. New tokens get new columns at the end, so the vocabulary can grow.
+    words in a token. `stem` names a Snowball language. `marks` adds punctuation, digit shapes
+    and length. New tokens get new columns at the end, so the vocabulary can grow.
 
     >>> Vectorizer().fit_transform(["Win, win", "lunch"]).toarray().tolist()
-    [[2, 1, 0], [0, 0, 1]]
+    [[2, 0], [0, 1]]
     """
 
     vocabulary_: dict[str, int]
@@ -36,7 +36,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):
         binary: bool = False,
         ngram_range: tuple[int, int] = (1, 1),
         stem: str | None = None,
-        marks: bool = True,
+        marks: bool = False,
     ) -> None:
         self.binary = binary
         self.ngram_range = ngram_range
@@ -75,7 +75,10 @@ class Vectorizer(TransformerMixin, BaseEstimator):
         fewest, most = self.ngram_range
         if not 1 <= fewest <= most:
             raise ValueError(f"ngram_range must be like (1, 2), not {self.ngram_range!r}.")
-        stem = cache(stemmer(self.stem)) if self.stem else None
+        try:
+            stem = stemmer(self.stem) if self.stem else None
+        except SpamnbError as error:
+            raise ValueError(str(error)) from None
 
         def analyze(text: str) -> list[str]:
             words = list(map(stem, text_words(text))) if stem else text_words(text)

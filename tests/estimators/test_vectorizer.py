@@ -22,8 +22,14 @@ def test_ngrams_and_stems():
     assert set(bag("免费", ngram_range=(1, 2))) == {"免", "费", "免 费"}
 
 
-def test_marks_are_kept_unless_turned_off():
-    assert set(bag("win!")) > set(bag("win!", marks=False)) == {"win"}
+def test_an_unknown_language():
+    with pytest.raises(ValueError, match="english"):
+        bag("word", stem="elvish")
+
+
+def test_marks():
+    assert set(bag("win,", marks=True)) >= {"win", ","}
+    assert bag(None, marks=True) == {}
 
 
 def test_a_growing_vocabulary_keeps_its_columns():
