@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamnb.cli.output import note
 from spamnb.errors import ModelError
 
 if TYPE_CHECKING:
@@ -56,5 +55,4 @@ def open_model_or_starter(model: str | None, method: str) -> tuple["SpamFilter",
 
     if not locate(model).is_default or open_model(model).store.database.exists():
         return open_existing_model(model, method), False
-    note("Using the cautious starter model, as you have none yet: 'spamnb train' makes your own.")
     return SpamFilter.starter(method=method), True

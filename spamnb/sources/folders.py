@@ -13,11 +13,12 @@ class Role(StrEnum):
     TRASH = "trash"
     DRAFTS = "drafts"
     SENT = "sent"
+    UNCLEAR = "unclear"
 
 
 _NAMES = {
     Role.JUNK: """
-        junk, spam, junk mail, junk email, junk e-mail, junkmail, bulk, bulk mail, spambox,
+        junk, spam, junk mail, junk email, junk e-mail, junkmail, bulk mail, spambox,
         caughtspam, junk-e-mail, spamverdacht, unerwünscht, courrier indésirable, indésirables,
         éléments indésirables, pourriel, pourriels, correo no deseado, no deseado, correo basura,
         posta indesiderata, indesiderata, lixo eletrônico, lixo eletrónico, ongewenste e-mail,
@@ -48,6 +49,7 @@ _NAMES = {
         寄件備份, 보낸편지함
     """,
 }
+_TOP_FOLDERS = ("inbox", "[gmail]", "[googlemail]")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _SPECIAL_USES = {"\\junk": Role.JUNK, "\\spam": Role.JUNK, "\\trash": Role.TRASH}
@@ -70,12 +72,18 @@ def role_of_name(name: str, special_uses: Iterable[str] = ()) -> Role:
 def combined_role(roles: Iterable[Role]) -> Role:
     """The role of a folder inside others, or of a message with several Gmail labels."""
     present = set(roles)
-    by_precedence = (Role.TRASH, Role.DRAFTS, Role.SENT, Role.JUNK)
+    by_precedence = (Role.TRASH, Role.DRAFTS, Role.SENT, Role.JUNK, Role.UNCLEAR)
     return next((role for role in by_precedence if role in present), Role.KEPT)
 
 
 def role_of_path(names: Sequence[str]) -> Role:
-    return combined_role(map(role_of_name, names))
+    """`Junk/Old` is junk. `Projects/Spam` may be good mail about spam, so it is unclear."""
+    roles = [role_of_name(name) for name in names]
+    if Role.JUNK in roles:
+        parents = names[: roles.index(Role.JUNK)]
+        if any(_plain(parent) not in _TOP_FOLDERS for parent in parents):
+            roles = [Role.UNCLEAR if role is Role.JUNK else role for role in roles]
+    return combined_role(roles)
 
 
 def label_in_account(role: Role, *, unread: bool, deleted: bool) -> str | None:

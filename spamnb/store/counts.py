@@ -110,3 +110,10 @@ def spectrum_of(keys: Keys, values: NDArray[np.integer], sign: int = 1) -> Count
         levels = 2 * values[:, column][counted].astype(np.int64) + fields[counted]
         spectrum.add(Counts.tally(levels.view(np.uint64), column, sign))
     return spectrum
+
+
+def field_totals(counts: Counts) -> Values:
+    """The sum of the counts, by field and class."""
+    fields = field_of(counts.keys)
+    sums = [np.bincount(fields, counts.values[:, column], minlength=2) for column in (0, 1)]
+    return np.stack(sums, axis=1).astype(np.int64)

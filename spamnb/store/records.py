@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamnb.store.counts import Keys
+from spamnb.store.counts import Counts, Keys
 
 FORMAT_VERSION = 1
 LABELS = ("spam", "ham")  # the order of columns wherever two counts stand together
@@ -74,3 +74,19 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def count_records(
+    records: list[Record], amounts: list[int], messages: int, summary: Summary
+) -> Counts:
+    """Count each record's tokens by its amount, and note it in `summary` as `messages` more."""
+    groups: dict[tuple[int, int], list[Keys]] = {}
+    for record, amount in zip(records, amounts, strict=True):
+        column = LABELS.index(record.label)
+        summary.messages[column] += messages
+        summary.weights[column] += amount
+        groups.setdefault((column, amount), []).append(record.keys)
+    counts = Counts()
+    for (column, amount), group in groups.items():
+        counts.add(Counts.tally(np.concatenate(group), column, amount))
+    return counts

@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamnb.store.counts import BUCKETS, Counts, Keys, Values, buckets_of, field_of, spectrum_of
+from spamnb.store.counts import BUCKETS, Counts, Keys, buckets_of, field_totals, spectrum_of
 from spamnb.store.database import (
     BLOCKS,
     ENTRY_COLUMNS,
@@ -23,7 +22,7 @@ from spamnb.store.database import (
     Row,
     Tables,
 )
-from spamnb.store.records import LABELS, Entry, Record, Summary, in_batches
+from spamnb.store.records import Entry, Record, Summary, count_records, in_batches
 
 # These two blocks sort before the buckets, and come with them in the same query.
 _SUMMARY, _SPECTRUM = -1, -2
@@ -129,18 +128,7 @@ class Change(View):
             self._loaded[missing] = True
 
     def _count(self, records: list[Record], amounts: list[int], messages: int) -> None:
-        groups: dict[tuple[int, int], list[Keys]] = {}
-        for record, amount in zip(records, amounts, strict=True):
-            column = LABELS.index(record.label)
-            self.summary.messages[column] += messages
-            self.summary.weights[column] += amount
-            groups.setdefault((column, amount), []).append(record.keys)
-        delta = Counts()
-        for (column, amount), group in groups.items():
-            delta.add(Counts.tally(np.concatenate(group), column, amount))
-        self._apply(delta)
-
-    def _apply(self, delta: Counts) -> None:
+        delta = count_records(records, amounts, messages, self.summary)
         self._load(delta.keys)
         before = Counts(delta.keys, self._counts.add(delta))
         after = Counts(delta.keys, before.values + delta.values)
@@ -148,15 +136,6 @@ class Change(View):
         self._spectrum.add(spectrum_of(after.keys, after.values))
         self.summary.tokens += int(after.in_use().sum() - before.in_use().sum())
         self.summary.totals = (self.summary.totals + field_totals(delta)).tolist()
-
-
-def field_totals(counts: Counts) -> Values:
-    """The sum of the counts, by field and class."""
-    fields = field_of(counts.keys)
-    sums: list[NDArray[np.float64]] = [
-        np.bincount(fields, counts.values[:, column], minlength=2) for column in (0, 1)
-    ]
-    return np.stack(sums, axis=1).astype(np.int64)
 
 
 class Store:

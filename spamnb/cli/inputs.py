@@ -1,0 +1,42 @@
+"""The messages that a command was pointed at, and notes on those it could not use."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import click
+
+from spamnb.cli.output import note
+from spamnb.sources.files import Found
+from spamnb.sources.reader import STDIN, Reader
+
+paths_argument = click.argument("paths", nargs=-1, metavar="[PATH]...")
+text_option = click.option(
+    "--text", "texts", multiple=True, metavar="TEXT", help="A plain text to use as a message."
+)
+attached_option = click.option(
+    "--attached", is_flag=True, help="Use the message attached to each forward, not the forward."
+)
+
+
+def read_inputs(
+    reader: Reader, paths: Sequence[str], texts: Sequence[str], deleted_too: bool = False
+) -> Iterator[Found]:
+    """The texts, then the messages at the paths; with neither, standard input."""
+    if not paths and not texts:
+        if sys.stdin.isatty():
+            raise click.UsageError("Give a PATH or --text, or pipe a message in.")
+        paths = [STDIN]
+    sources = [reader.everything(path, deleted_too) for path in paths]
+    return reader.require_some(chain([Found("text", text) for text in texts], *sources))
+
+
+def note_unused(reader: Reader) -> None:
+    for path in reader.empty:
+        note(f"no messages taken from {path}")
+    for skipped in reader.skipped:
+        note(f"skipped {skipped.source}: {skipped.reason}")
+
+
+def limits_remark(limits_exceeded: Sequence[str]) -> str:
+    return f"read only up to the limit on {' and '.join(limits_exceeded)}"

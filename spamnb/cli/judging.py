@@ -1,0 +1,159 @@
+"""`spamnb classify` and `spamnb explain`."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.inputs import limits_remark, note_unused, paths_argument, read_inputs, text_option
+from spamnb.cli.options import jobs_option, method_option, model_option, open_model_or_starter
+from spamnb.cli.output import json_option, note, print_json, print_table, say, with_progress
+from spamnb.sources.files import Found
+from spamnb.sources.reader import Reader
+
+if TYPE_CHECKING:
+    from spamnb.filtering import Explanation, SpamFilter, Verdict
+
+
+@click.command()
+@paths_argument
+@text_option
+@click.option("--check", is_flag=True, help="Exit with 1 if anything is spam.")
+@model_option
+@method_option
+@jobs_option
+@json_option
+def classify(
+    paths: tuple[str, ...],
+    texts: tuple[str, ...],
+    check: bool,
+    model: str | None,
+    method: str,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    """Say whether messages are spam, ham or unsure.
+
+    PATH is a message, a folder, an mbox, a Maildir or an index file; without one, standard input.
+    In a pipe each line has the verdict, the probability of spam, the score and the source.
+    """
+    reader, labels = Reader(), Counter[str]()
+    messages = read_inputs(reader, paths, texts)
+    mail, is_starter = open_model_or_starter(model, method)
+    results = _judged(mail, messages, jobs, labels)
+    # Lines scrolling past on the terminal are their own progress bar.
+    if not (as_json and sys.stdout.isatty()):
+        results = with_progress(results, "Classifying")
+    if as_json:
+        for source, verdict in results:
+            print_json(_as_json(source, verdict, is_starter))
+    else:
+        rows = ((v.label, f"{v.probability:.4f}", f"{v.score:+.2f}", name) for name, v in results)
+        print_table(["Verdict", "P(spam)", "Score", "Source"], rows)
+
+    _closing_notes(reader, is_starter)
+    if labels.total() > 1 or reader.skipped:
+        counts = ", ".join(f"{labels[label]:,} {label}" for label in ("spam", "unsure", "ham"))
+        note(counts + (f", {len(reader.skipped):,} skipped" if reader.skipped else ""))
+    if check and labels["spam"]:
+        sys.stdout.flush()
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@paths_argument
+@text_option
+@click.option(
+    "--top", type=click.IntRange(min=0), default=10, show_default=True, metavar="N",
+    help="Clues to show each way.",
+)  # fmt: skip
+@model_option
+@method_option
+@json_option
+def explain(
+    paths: tuple[str, ...],
+    texts: tuple[str, ...],
+    top: int,
+    model: str | None,
+    method: str,
+    as_json: bool,
+) -> None:
+    """Show the clues behind a verdict.
+
+    Spam and Ham are a token's counts; a message that was hard to judge counts 20 times. The
+    weights add up to the score. --json lists every token.
+    """
+    reader = Reader()
+    messages = read_inputs(reader, paths, texts)
+    mail, is_starter = open_model_or_starter(model, method)
+    for message in messages:
+        explanation = mail.explain(message.content)
+        if as_json:
+            clues = [clue._asdict() for clue in explanation.clues]
+            print_json(_as_json(message.source, explanation, is_starter) | {"clues": clues})
+        else:
+            _print_explanation(message.source, explanation, top)
+    _closing_notes(reader, is_starter)
+
+
+def _judged(
+    mail: "SpamFilter", messages: Iterable[Found], jobs: int | None, labels: Counter[str]
+) -> Iterator[tuple[str, "Verdict"]]:
+    sources: deque[str] = deque()
+
+    def contents() -> Iterator[bytes | str]:
+        for message in messages:
+            sources.append(message.source)
+            yield message.content
+
+    last_reason = None
+    for verdict in mail.classify_stream(contents(), jobs):
+        source = sources.popleft()
+        labels[verdict.label] += 1
+        if verdict.limits_exceeded:
+            note(f"{source}: {limits_remark(verdict.limits_exceeded)}")
+        if verdict.reason and verdict.reason != last_reason:
+            note(f"{source} is unsure: {verdict.reason}")
+            last_reason = verdict.reason
+        yield source, verdict
+
+
+def _as_json(source: str, verdict: "Verdict", is_starter: bool) -> dict[str, object]:
+    return {
+        "source": source,
+        "label": verdict.label,
+        "probability": verdict.probability,
+        "score": verdict.score,
+        "reason": verdict.reason,
+        "limits_exceeded": verdict.limits_exceeded,
+        "starter": is_starter,
+    }
+
+
+def _print_explanation(source: str, explanation: "Explanation", top: int) -> None:
+    ham_cutoff, spam_cutoff = explanation.cutoffs
+    say(f"{source}: {explanation.label}, P(spam) {explanation.probability:.4f}")
+    say(
+        f"Score {explanation.score:+.3f} (ham below {ham_cutoff:+.2f}, spam above {spam_cutoff:+.2f})"
+    )
+    if explanation.reason:
+        say(f"Unsure because of {explanation.reason}")
+    if explanation.limits_exceeded:
+        say(f"It was {limits_remark(explanation.limits_exceeded)}")
+    rows: list[tuple[object, ...]] = []
+    for label, sign in (("spam", 1), ("ham", -1)):
+        clues = [clue for clue in explanation.clues if clue.weight * sign > 0]
+        rows += [(label, f"{c.weight:+.3f}", c.spam, c.ham, c.field, c.token) for c in clues[:top]]
+        if rest := clues[top:]:
+            weight = sum(clue.weight for clue in rest)
+            rows.append((label, f"{weight:+.3f}", "", "", "", f"({len(rest)} weaker clues)"))
+    if rows:
+        print_table(["Towards", "Weight", "Spam", "Ham", "Field", "Token"], rows)
+
+
+def _closing_notes(reader: Reader, is_starter: bool) -> None:
+    note_unused(reader)
+    if is_starter:
+        note("Judged by the cautious starter model; 'spamnb train' makes your own.")

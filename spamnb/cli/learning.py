@@ -1,0 +1,170 @@
+"""`spamnb train` and `spamnb forget`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.inputs import (
+    attached_option,
+    limits_remark,
+    note_unused,
+    paths_argument,
+    read_inputs,
+    text_option,
+)
+from spamnb.cli.options import jobs_option, model_option, open_existing_model, open_model
+from spamnb.cli.output import json_option, note, print_json, print_table, say, with_progress
+from spamnb.sources.files import Found, Skipped
+from spamnb.sources.reader import LABELS, Reader
+
+if TYPE_CHECKING:
+    from spamnb.filtering import SpamFilter, Verdict
+    from spamnb.filtering.training import TrainingReport
+
+# A run this small is taken for a correction, and shows each score before and after.
+_FEW_MESSAGES = 10
+_OUTCOMES = ("new", "known", "relabelled", "refreshed")
+
+
+@click.command()
+@click.argument("labelled", nargs=-1, metavar="[LABELLED]...")
+@click.option("--spam", multiple=True, metavar="PATH", help="Learn this as spam; - is stdin.")
+@click.option("--ham", multiple=True, metavar="PATH", help="Learn this as good mail; - is stdin.")
+@attached_option
+@click.option("--stem", metavar="LANGUAGE", help="Stem words, as in 'english'. For a new model.")
+@click.option("--dry-run", is_flag=True, help="Show how each folder would be taken, and stop.")
+@model_option
+@jobs_option
+@json_option
+def train(
+    labelled: tuple[str, ...],
+    spam: tuple[str, ...],
+    ham: tuple[str, ...],
+    attached: bool,
+    stem: str | None,
+    dry_run: bool,
+    model: str | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    """Learn from labelled mail, or correct a mistake.
+
+    LABELLED carries its own labels: a mail account with a junk folder, a folder with spam and ham
+    inside, an index file, or a CSV or TSV of labels and texts. Nothing is ever counted twice, and
+    a message given with its other label moves.
+    """
+    if not (labelled or spam or ham):
+        raise click.UsageError("Give a LABELLED source, --spam PATH or --ham PATH.")
+    reader = Reader(attached)
+    sources = [
+        *(reader.as_label(path, "spam") for path in spam),
+        *(reader.as_label(path, "ham") for path in ham),
+        *map(reader.labelled, labelled),
+    ]
+    messages = with_progress(reader.require_some(chain(*sources)), "Reading")
+    if dry_run:
+        total = sum(1 for _ in messages)
+        note_unused(reader)
+        if as_json:
+            print_json({"dry_run": True, "folders": reader.folders})
+        else:
+            _print_folders(reader.folders)
+            say(f"Dry run: {total:,} messages found, nothing learned.")
+        return
+
+    mail = open_model(model, stem=stem and stem.lower())
+    opening = list(islice(messages, _FEW_MESSAGES + 1))
+    few = opening if len(opening) <= _FEW_MESSAGES else []
+    before = [mail.classify(message.content) for message in few]
+    report = _learn(mail, chain(opening, messages), reader, jobs)
+    changes = [
+        (m.source, old, mail.classify(m.content)) for m, old in zip(few, before, strict=True)
+    ]
+
+    note_unused(reader)
+    counts = {outcome: getattr(report, outcome) for outcome in _OUTCOMES}
+    counts["skipped"] = len(reader.skipped)
+    status = mail.status()
+    if as_json:
+        scores = [{"source": s, "before": old.score, "after": new.score} for s, old, new in changes]
+        totals = {key: status[key] for key in ("model", "spam_messages", "ham_messages", "ready")}
+        print_json(counts | totals | {"folders": reader.folders, "scores": scores})
+        return
+    if reader.folders.keys() != {message.source for message in few}:
+        _print_folders(reader.folders)
+    _print_changes(changes)
+    say(
+        "{new:,} new, {known:,} already known, {relabelled:,} relabelled, ".format(**counts)
+        + (f"{report.refreshed:,} refreshed, " if report.refreshed else "")
+        + f"{counts['skipped']:,} skipped."
+    )
+    say("{model} has learned {spam_messages:,} spam and {ham_messages:,} ham.".format(**status))
+    if status["reason"]:
+        note(f"Every verdict is unsure for now: {status['reason']}.")
+
+
+@click.command()
+@paths_argument
+@text_option
+@attached_option
+@model_option
+@json_option
+def forget(
+    paths: tuple[str, ...], texts: tuple[str, ...], attached: bool, model: str | None, as_json: bool
+) -> None:
+    """Undo the learning of messages.
+
+    PATH is anything that classify reads; without one, standard input.
+    """
+    reader, seen = Reader(attached), Counter[str]()
+
+    def contents(messages: Iterable[Found]) -> Iterator[bytes | str]:
+        for message in with_progress(messages, "Reading"):
+            seen["messages"] += 1
+            yield message.content
+
+    messages = read_inputs(reader, paths, texts, deleted_too=True)
+    forgotten = open_existing_model(model).forget_many(contents(messages))
+    unknown, skipped = seen["messages"] - forgotten, len(reader.skipped)
+    note_unused(reader)
+    if as_json:
+        print_json({"forgotten": forgotten, "unknown": unknown, "skipped": skipped})
+    else:
+        say(f"{forgotten:,} forgotten, {unknown:,} not known, {skipped:,} skipped.")
+
+
+def _learn(
+    mail: "SpamFilter", messages: Iterable[Found], reader: Reader, jobs: int | None
+) -> "TrainingReport":
+    sources = []
+
+    def examples() -> Iterator[tuple[bytes | str, str | None]]:
+        for message in messages:
+            sources.append(message.source)
+            yield message.content, message.label
+        if len(sources) > 2000 and sys.stderr.isatty():
+            note("Counting...")
+
+    report = mail.learn_many(examples(), executor=jobs)
+    reader.skipped += [Skipped(sources[at], why) for at, why in sorted(report.skipped.items())]
+    for at, exceeded in report.limits_exceeded.items():
+        note(f"{sources[at]}: {limits_remark(exceeded)}")
+    return report
+
+
+def _print_folders(folders: dict[str, Counter[str]]) -> None:
+    def how(tally: Counter[str]) -> str:
+        taken = [f"{tally[label]:,} as {label}" for label in LABELS if tally[label]]
+        left = [f"{count:,} left out ({why})" for why, count in tally.items() if why not in LABELS]
+        return ", ".join(taken + left) or "empty"
+
+    print_table(["Folder", "Messages"], [(name, how(tally)) for name, tally in folders.items()])
+
+
+def _print_changes(changes: list[tuple[str, "Verdict", "Verdict"]]) -> None:
+    for source, old, new in changes:
+        say(f"{source}: score {old.score:+.2f} ({old.label}) -> {new.score:+.2f} ({new.label})")

@@ -1,0 +1,141 @@
+"""Reading the paths that a user names, with the labels that they carry or are given."""
+
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import cast
+
+from spamnb.errors import SourceError
+from spamnb.mail.mime import attached_messages
+from spamnb.sources.corpus_index import find_index, read_index
+from spamnb.sources.files import Found, Skipped, read_stream
+from spamnb.sources.folders import Role
+from spamnb.sources.labelling import Rule, given_label, own_labels
+from spamnb.sources.mailboxes import Mailbox, find_mailboxes
+
+STDIN = "-"
+LABELS = ("spam", "ham")
+
+
+class Reader:
+    """Streams messages, and keeps account of how it took them. It never writes to a source."""
+
+    def __init__(self, attached: bool = False) -> None:
+        self.skipped: list[Skipped] = []
+        self.empty: list[str] = []
+        self.folders: dict[str, Counter[str]] = {}  # label, or reason left out -> messages
+        self._attached = attached
+
+    def everything(self, path: str, deleted_too: bool = False) -> Iterator[Found]:
+        """All the messages at `path`, whatever their folder."""
+        _require(path)
+        if (listed := _listed(path)) is not None:
+            return self._usable(path, listed)
+        return self._usable(path, _unlabelled(path, deleted_too))
+
+    def labelled(self, path: str) -> Iterator[Found]:
+        """The messages of a source that carries its own labels."""
+        _require(path)
+        if (listed := _listed(path)) is not None:
+            return self._usable(path, self._tallied(path, listed))
+        mailboxes = _mailboxes(path)
+        return self._usable(path, self._by_rule(path, mailboxes, own_labels(path, mailboxes)))
+
+    def as_label(self, path: str, label: str) -> Iterator[Found]:
+        """The messages that the user says are all spam, or all ham."""
+        _require(path)
+        if _listed(path) is not None:
+            raise SourceError(f"{path} carries its own labels; give it without --{label}")
+        mailboxes = _mailboxes(path)
+        rule = given_label(path, mailboxes, label)
+        return self._usable(path, self._by_rule(path, mailboxes, rule))
+
+    def require_some(self, messages: Iterable[Found]) -> Iterator[Found]:
+        """Pass `messages` through, and fail if there turn out to be none."""
+        count = 0
+        for count, message in enumerate(messages, 1):  # noqa: B007
+            yield message
+        if count == 0 and self.skipped:
+            others = len(self.skipped) - 1
+            more = f" (and {others} more could not be read)" if others else ""
+            raise SourceError(" ".join(self.skipped[0]) + more)
+        if count == 0:
+            left_out = ", ".join(sum(self.folders.values(), Counter()))
+            why = f"all were left out ({left_out})" if left_out else "check the path"
+            raise SourceError(f"no messages in {', '.join(self.empty)}; {why}")
+
+    def _by_rule(
+        self, path: str, mailboxes: list[Mailbox], rule: Rule
+    ) -> Iterator[Found | Skipped]:
+        for mailbox in mailboxes:
+            name = os.path.join("stdin" if path == STDIN else path, *mailbox.names)
+            if mailbox.files or mailbox.in_store:
+                self.folders.setdefault(name, Counter())
+            for item in _read(path, mailbox):
+                if isinstance(item, Skipped):
+                    yield item
+                    continue
+                outcome = rule(mailbox, item)
+                self.folders[name][outcome] += 1
+                if outcome in LABELS:
+                    yield item._replace(label=outcome)
+
+    def _tallied(self, path: str, items: Iterable[Found | Skipped]) -> Iterator[Found | Skipped]:
+        tally = self.folders.setdefault(path, Counter())
+        for item in items:
+            if isinstance(item, Found) and item.label:
+                tally[item.label] += 1
+            yield item
+
+    def _usable(self, path: str, items: Iterable[Found | Skipped]) -> Iterator[Found]:
+        is_empty = True
+        for item in items:
+            is_empty = False
+            if isinstance(item, Skipped):
+                self.skipped.append(item)
+            elif not self._attached:
+                yield item
+            elif isinstance(item.content, bytes) and (inner := attached_messages(item.content)):
+                yield from (item._replace(content=content) for content in inner)
+            else:
+                self.skipped.append(Skipped(item.source, "has no attached message"))
+        if is_empty:
+            self.empty.append(path)
+
+
+def _require(path: str) -> None:
+    if path != STDIN and not os.path.exists(path):
+        raise SourceError(f"{path} does not exist; check the path")
+
+
+def _listed(path: str) -> Iterator[Found | Skipped] | None:
+    """The messages of an index or a table of texts; None for any other source."""
+    if path != STDIN and (index := find_index(path)):
+        return read_index(index)
+    if not path.lower().endswith((".csv", ".tsv")) or os.path.isdir(path):
+        return None
+
+    from spamnb.sources.texts import read_labelled_texts
+
+    rows = read_labelled_texts(Path(path))
+    return (Found(f"{path}:{line}", text, label) for line, label, text in rows)
+
+
+def _mailboxes(path: str) -> list[Mailbox]:
+    return [Mailbox((), Role.KEPT, False, files=[path])] if path == STDIN else find_mailboxes(path)
+
+
+def _read(path: str, mailbox: Mailbox) -> Iterator[Found | Skipped]:
+    if path == STDIN:
+        return read_stream(cast(io.BufferedReader, sys.stdin.buffer), STDIN)
+    return mailbox.read()
+
+
+def _unlabelled(path: str, deleted_too: bool) -> Iterator[Found | Skipped]:
+    for mailbox in _mailboxes(path):
+        for item in _read(path, mailbox):
+            if deleted_too or isinstance(item, Skipped) or not mailbox.marks(item).deleted:
+                yield item

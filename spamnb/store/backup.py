@@ -1,0 +1,143 @@
+"""Backups: gzip-compressed JSON lines, described in docs/model.md.
+
+A backup holds the records and the settings. Counts follow from them, so restoring also repairs.
+"""
+
+import base64
+import gzip
+import json
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spamnb.errors import ModelError
+from spamnb.store.database import DamagedModelError, check_format
+from spamnb.store.records import FORMAT_VERSION, LABELS, Record
+from spamnb.store.sqlite import SqliteDatabase
+from spamnb.store.store import Store
+
+_KIND = "spamnb backup"
+_IDENTITY = re.compile(r"[0-9a-f]{32}")
+_MAX_WEIGHT = 1000
+_MAX_LINE_BYTES = 16 * 2**20
+
+
+def write_backup(store: Store, path: Path) -> int:
+    """Returns the number of messages. An earlier backup is replaced only by a complete one."""
+    if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_backup(path))):
+        raise ModelError(f"{path} exists and is not a spamnb backup; choose another name")
+    if not path.parent.is_dir():
+        raise ModelError(f"there is no folder {path.parent}; create it, or choose another")
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(handle, "wb") as file, store.reading() as view:
+            summary, identities = view.evidence([]).summary, list(view.entries())
+            heading = {
+                "kind": _KIND,
+                "format": FORMAT_VERSION,
+                "messages": len(identities),
+                "last_trained": summary.last_trained,
+                "settings": summary.settings,
+            }
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as lines:
+                lines.write(_line(heading))
+                for record in view.records(identities):
+                    lines.write(_line(_to_json(record)))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    return len(identities)
+
+
+def restore_backup(store: Store, path: Path, overwrite: bool = False) -> tuple[int, str | None]:
+    """Returns the number of messages, and where a damaged model was moved to, if it was."""
+    for _ in _read(path):  # Nothing is touched until all of the backup has proved sound.
+        pass
+    database = store.database
+    try:
+        if overwrite and database.exists() and (faults := database.faults()):
+            raise DamagedModelError(database.name, faults[0])
+        return _fill(store, path, overwrite), None
+    except DamagedModelError:
+        if not overwrite or not isinstance(database, SqliteDatabase):
+            raise
+        moved_to = database.set_aside()
+        return _fill(store, path, overwrite), moved_to
+
+
+def _fill(store: Store, path: Path, overwrite: bool) -> int:
+    contents = _read(path)
+    heading = next(contents)
+    with store.writing(from_scratch=overwrite) as change:
+        if change.summary.revision:
+            raise ModelError(f"{store.database.name} already exists; add --force to replace it")
+        change.summary.settings = heading["settings"]
+        change.summary.last_trained = heading["last_trained"]
+        change.add(contents)
+    return heading["messages"]
+
+
+def _read(path: Path) -> Iterator[Any]:
+    """The heading, then each record."""
+    try:
+        with gzip.open(path) as file:
+            lines = map(json.loads, iter(lambda: file.readline(_MAX_LINE_BYTES), b""))
+            heading = next(lines, {})
+            _expect(heading["kind"] == _KIND)
+            check_format(str(path), heading["format"])
+            _expect(isinstance(heading["settings"], dict) and "last_trained" in heading)
+            yield heading
+            seen = set()
+            for line in lines:
+                record = _from_json(line)
+                _expect(record.identity not in seen)
+                seen.add(record.identity)
+                yield record
+            _expect(len(seen) == heading["messages"])
+    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(
+            f"{path} is damaged or not a spamnb backup ({error}); nothing was changed"
+        ) from error
+
+
+def _is_backup(path: Path) -> bool:
+    try:
+        return bool(next(_read(path)))
+    except ModelError:
+        return False
+
+
+def _line(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields).encode() + b"\n"
+
+
+def _to_json(record: Record) -> dict[str, Any]:
+    keys = base64.b64encode(record.keys.astype("<u8").tobytes()).decode()
+    return record._asdict() | {"keys": keys, "words": record.words.decode(errors="replace")}
+
+
+def _from_json(fields: dict[str, Any]) -> Record:
+    keys = np.frombuffer(base64.b64decode(fields["keys"], validate=True), "<u8")
+    record = Record(**fields | {"keys": keys, "words": str.encode(fields["words"])})
+    _expect(
+        _IDENTITY.fullmatch(record.identity) is not None
+        and record.label in LABELS
+        and record.weight in range(1, _MAX_WEIGHT)
+        and isinstance(record.tokenizer, int)
+        and isinstance(record.learned + (record.arrived or 0), int | float)
+        and bool((keys[1:] > keys[:-1]).all())
+    )
+    return record
+
+
+def _expect(condition: bool) -> None:
+    if not condition:
+        raise ValueError("its contents do not fit the format")
