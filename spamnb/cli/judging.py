@@ -133,11 +133,9 @@ def _as_json(source: str, verdict: "Verdict", is_starter: bool) -> dict[str, obj
 
 
 def _print_explanation(source: str, explanation: "Explanation", top: int) -> None:
-    ham_cutoff, spam_cutoff = explanation.cutoffs
+    ham, spam = explanation.cutoffs
     say(f"{source}: {explanation.label}, P(spam) {explanation.probability:.4f}")
-    say(
-        f"Score {explanation.score:+.3f} (ham below {ham_cutoff:+.2f}, spam above {spam_cutoff:+.2f})"
-    )
+    say(f"Score {explanation.score:+.3f} (ham below {ham:+.2f}, spam above {spam:+.2f})")
     if explanation.reason:
         say(f"Unsure because of {explanation.reason}")
     if explanation.limits_exceeded:

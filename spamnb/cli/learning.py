@@ -16,7 +16,13 @@ from spamnb.cli.inputs import (
     read_inputs,
     text_option,
 )
-from spamnb.cli.options import jobs_option, model_option, open_existing_model, open_model
+from spamnb.cli.options import (
+    jobs_option,
+    model_option,
+    open_existing_model,
+    open_model,
+    stem_option,
+)
 from spamnb.cli.output import json_option, note, print_json, print_table, say, with_progress
 from spamnb.sources.files import Found, Skipped
 from spamnb.sources.reader import LABELS, Reader
@@ -35,7 +41,7 @@ _OUTCOMES = ("new", "known", "relabelled", "refreshed")
 @click.option("--spam", multiple=True, metavar="PATH", help="Learn this as spam; - is stdin.")
 @click.option("--ham", multiple=True, metavar="PATH", help="Learn this as good mail; - is stdin.")
 @attached_option
-@click.option("--stem", metavar="LANGUAGE", help="Stem words, as in 'english'. For a new model.")
+@stem_option
 @click.option("--dry-run", is_flag=True, help="Show how each folder would be taken, and stop.")
 @model_option
 @jobs_option
@@ -76,7 +82,7 @@ def train(
             say(f"Dry run: {total:,} messages found, nothing learned.")
         return
 
-    mail = open_model(model, stem=stem and stem.lower())
+    mail = open_model(model, stem=stem)
     opening = list(islice(messages, _FEW_MESSAGES + 1))
     few = opening if len(opening) <= _FEW_MESSAGES else []
     before = [mail.classify(message.content) for message in few]

@@ -110,7 +110,7 @@ def words(top: int, model: str | None, as_json: bool) -> None:
     from spamnb.filtering.maintenance import telling_words
 
     with open_existing_model(model).store.reading() as view:
-        found = telling_words(view, top)
+        found = telling_words(view.evidence(None), view.records(), top)
     if as_json:
         for word in found:
             print_json(word._asdict())

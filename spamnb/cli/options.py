@@ -30,6 +30,33 @@ jobs_option = click.option(
     help="Processes that read mail. [default: one per core]",
 )
 
+stem_option = click.option(
+    "--stem",
+    metavar="LANGUAGE",
+    callback=lambda _context, _option, language: language and language.lower(),
+    help="Stem words, as in 'english'. A model keeps what it first learned with.",
+)
+
+
+class Share(click.ParamType):
+    """A share written as 25% or as 0.25."""
+
+    name = "share"
+
+    def __init__(self, bare_up_to: float = 1.0) -> None:
+        self._bare_up_to = bare_up_to  # A larger number may be a percentage that lost its sign.
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number, percent, rest = value.strip().replace(",", ".").partition("%")
+        share = click.FLOAT.convert(number + rest, param, ctx) / (100 if percent else 1)
+        if not percent and share > self._bare_up_to:
+            self.fail(f"write {value}% or {share * 100:g}%, whichever you mean.", param, ctx)
+        if not 0 < share < 1:
+            self.fail("it must be above 0% and below 100%.", param, ctx)
+        return share
+
 
 def open_model(
     model: str | None, method: str = METHODS[0], stem: str | None = None

@@ -28,7 +28,7 @@ def status(check: bool, model: str | None, method: str, as_json: bool) -> None:
             f"{mail.store.database.name} is damaged: {'; '.join(faults[:3])}; rebuild it with"
             " 'spamnb model backup FILE' and 'spamnb model restore --force FILE'"
         )
-    facts = mail.status() | {"why": location.why}
+    facts: dict[str, Any] = mail.status() | {"why": location.why}
     facts |= {"starter": not facts["exists"], "checked": check}
     if facts["last_trained"] is not None:
         local_time = time.localtime(facts["last_trained"])

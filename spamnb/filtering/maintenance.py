@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from spamnb.errors import ModelError
 from spamnb.filtering import learning
 from spamnb.filtering.scoring import multinomial_log_odds
-from spamnb.store.records import LABELS
-from spamnb.store.store import Store, View
+from spamnb.store.records import LABELS, Record
+from spamnb.store.store import Evidence, Store, View
 from spamnb.tokens.keys import word_keys
 
 _MESSAGES_TO_TRUST_A_WORD = 3
@@ -76,12 +77,14 @@ def prune(store: Store, moment: float, by_arrival: bool = False) -> int:
     return len(old)
 
 
-def telling_words(view: View, per_class: int) -> list[TellingWord]:
+def telling_words(
+    evidence: Evidence, records: Iterable[Record], per_class: int
+) -> list[TellingWord]:
     """The body words that point most strongly to spam, then those that point to ham."""
-    summary, counts, _ = view.evidence(None)
+    summary, counts, _ = evidence
     # Only records have the words themselves. They also show which are in several messages.
     messages_with: Counter[bytes] = Counter()
-    for record in view.records():
+    for record in records:
         messages_with.update(record.words.split())
     common = [word for word, seen in messages_with.items() if seen >= _MESSAGES_TO_TRUST_A_WORD]
     words = sorted(common if len(common) >= 2 * per_class else messages_with)
@@ -89,11 +92,10 @@ def telling_words(view: View, per_class: int) -> list[TellingWord]:
         return []
     values = counts.get(word_keys(words))
     log_odds = multinomial_log_odds(values, np.array(summary.totals), np.zeros(len(words), np.intp))
-    return [
-        TellingWord(
-            label, words[i].decode(errors="replace"), *values[i].tolist(), log_odds[i].item()
-        )
-        for label, sign in zip(LABELS, (1, -1), strict=True)
-        for i in np.argsort(-sign * log_odds, kind="stable")[:per_class]
-        if sign * log_odds[i] > 0
-    ]
+    found = []
+    for label, sign in zip(LABELS, (1, -1), strict=True):
+        for at in np.argsort(-sign * log_odds, kind="stable")[:per_class]:
+            if sign * log_odds[at] > 0:
+                word, (spam, ham) = words[at].decode(errors="replace"), values[at].tolist()
+                found.append(TellingWord(label, word, spam, ham, float(log_odds[at])))
+    return found

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from spamnb.errors import SourceError
 from spamnb.mail import limits
 from spamnb.mail.dates import arrival_time
-from spamnb.mail.message import read_message
+from spamnb.mail.message import Message, read_message
 from spamnb.store.records import LABELS, Record
 from spamnb.tokens import tokenizer
 from spamnb.tokens.keys import Keys, distinct_keys
@@ -63,8 +63,12 @@ def read_keys(content: Content, stem: str | None) -> Reading:
 def read_lesson(lesson: Lesson, stem: str | None, now: float) -> tuple[Record, tuple[str, ...]]:
     """The record of a message, and the limits that it exceeds."""
     message = read_message(lesson.content)
+    return record_of(lesson, message, stem, now), message.limits_exceeded
+
+
+def record_of(lesson: Lesson, message: Message, stem: str | None, now: float) -> Record:
     runs, words = tokenizer.tokenize(message, stem)
-    record = Record(
+    return Record(
         identity=lesson.identity,
         label=lesson.label,
         weight=1,
@@ -74,4 +78,3 @@ def read_lesson(lesson: Lesson, stem: str | None, now: float) -> tuple[Record, t
         keys=distinct_keys(runs),
         words=b" ".join(sorted({word[:60] for word in words})),
     )
-    return record, message.limits_exceeded

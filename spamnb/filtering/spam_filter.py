@@ -106,8 +106,8 @@ class SpamFilter:
         """The verdict, and every token's share of the score."""
         verdict, scores, names = self._judge(content_of(message), with_names=True)
         clues = [
-            Clue(*name, *counts, weight)
-            for name, counts, weight in zip(
+            Clue(field, token, spam, ham, weight)
+            for (field, token), (spam, ham), weight in zip(
                 names, scores.counts.tolist(), scores.weights.tolist(), strict=True
             )
         ]

@@ -1,4 +1,4 @@
-"""One training run. Messages are read first, with no lock held; then one transaction learns them."""
+"""One training run: messages are read with no lock held, then learned in one transaction."""
 
 import tempfile
 import time
@@ -55,7 +55,7 @@ def train(
         run = _Run(store, file)
         work = partial(read_lesson, stem=stem, now=time.time())
         lessons = in_chunks(run.unlearned(examples), lambda lesson: len(lesson.content))
-        for results in map_chunks(work, lessons, workers):  # type: ignore[arg-type]
+        for results in map_chunks(work, lessons, workers):
             run.keep(results)
         run.commit(stem)
     return run.report

@@ -66,12 +66,12 @@ class Explanation(Verdict):
 
 
 def cutoffs_in_force(summary: Summary, method: str) -> Cutoffs:
-    """The stored cut-offs, or defaults that are stricter while ham is scarce.
+    stored = summary.settings.get("cutoffs", {}).get(method)
+    return Cutoffs(*stored) if stored else default_cutoffs(summary, method)
 
-    To a model that has seen little ham, everyday words look like spam words.
-    """
-    if stored := summary.settings.get("cutoffs", {}).get(method):
-        return Cutoffs(*stored)
+
+def default_cutoffs(summary: Summary, method: str) -> Cutoffs:
+    """Stricter while ham is scarce: everyday words then look like spam words."""
     spam, ham = summary.messages
     caution = _CAUTION * (spam / max(spam + ham, 1)) ** 2 / math.sqrt(max(ham, 1))
     default = _DEFAULT_CUTOFFS[method]

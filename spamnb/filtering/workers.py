@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
@@ -45,7 +45,7 @@ def in_chunks(jobs: Iterable[Job], size_of: Callable[[Job], int]) -> Iterator[li
 
 
 def map_chunks(
-    work: Callable[[Job], Result], chunks: Iterable[list[Job | Failure]], workers: Workers
+    work: Callable[[Job], Result], chunks: Iterable[Sequence[Job | Failure]], workers: Workers
 ) -> Iterator[list[Result | Failure]]:
     chunks = iter(chunks)
     with ExitStack() as cleanup:
@@ -70,7 +70,9 @@ def map_chunks(
             yield pending.popleft().result()
 
 
-def _run_chunk(work: Callable[[Job], Result], chunk: list[Job | Failure]) -> list[Result | Failure]:
+def _run_chunk(
+    work: Callable[[Job], Result], chunk: Sequence[Job | Failure]
+) -> list[Result | Failure]:
     results: list[Result | Failure] = []
     for job in chunk:
         try:

@@ -19,7 +19,7 @@ _CANDIDATES = [
 _SAMPLE_BYTES = 400
 _HIGH_BYTES = bytes(range(128, 256))
 # Latin scripts have an accent here and there; other scripts come in runs.
-_NON_LATIN_RUN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}")
+_NON_LATIN_RUN = re.compile(rb"[\x80-\xff]{4,}+")
 
 
 def decode_text(data: bytes, label: str | None = None) -> str:
@@ -40,7 +40,7 @@ def decode_text(data: bytes, label: str | None = None) -> str:
         text = data.decode(candidate, "replace")
         if text.count("\ufffd") * 10 <= high_bytes:
             return text
-    return data.decode(_guess(data), "replace")
+    return data.decode(_guess(data, high_bytes), "replace")
 
 
 def _codec(label: str | None) -> str:
@@ -54,16 +54,17 @@ def _codec(label: str | None) -> str:
     return "gb18030" if encoding.name == "gbk" else encoding.codec_info.name
 
 
-def _guess(data: bytes) -> str:
-    run = _NON_LATIN_RUN.search(data)
-    if run is None:
+def _guess(data: bytes, high_bytes: int) -> str:
+    runs = [run for run in _NON_LATIN_RUN.findall(data) if len(set(run)) > 2]
+    if sum(map(len, runs)) * 4 < high_bytes:
         return _WESTERN
 
     import charset_normalizer  # Slow to import, and most mail never needs it.
 
     # Whole lines, so that no character is cut in two.
-    start = data.rfind(b"\n", 0, run.start()) + 1
-    end = data.find(b"\n", run.start() + _SAMPLE_BYTES)
+    longest_run = data.find(max(runs, key=len))
+    start = data.rfind(b"\n", 0, longest_run) + 1
+    end = data.find(b"\n", longest_run + _SAMPLE_BYTES)
     sample = data[start:end] if end > 0 else data[start:]
     best = charset_normalizer.from_bytes(sample, cp_isolation=_CANDIDATES).best()
     return best.encoding if best else _WESTERN

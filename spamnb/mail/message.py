@@ -71,12 +71,8 @@ def _read_mail(message: Message, mail: Part, budget: Budget) -> None:
 def _add_body(message: Message, part: Part, budget: Budget) -> str | None:
     """Add a text part, and return the charset that it names."""
     body, charset = part.decoded_body(), part.parameters.get("charset")
-    is_html = (
-        part.content_type == "text/html"
-        or (part.content_type != "text/plain" or not part.header("content-type"))
-        and body[:100].lstrip().lower().startswith((b"<html", b"<!doctype html"))
-    )
-    if not is_html:
+    looks_like_html = body[:100].lstrip().lower().startswith((b"<html", b"<!doctype html"))
+    if part.content_type != "text/html" and not looks_like_html:
         _add_text(message, decode_text(body, charset))
         return charset
 

@@ -95,7 +95,7 @@ class Part:
 
     def _spans(self, boundary: bytes) -> list[tuple[int, int]]:
         """Where each part lies. A missing closing delimiter ends the last one with the body."""
-        spans = []
+        spans: list[tuple[int, int]] = []
         start = None
         for before, after, is_closing in self._delimiters(boundary):
             if start is not None:

@@ -32,22 +32,22 @@ class Reader:
     def everything(self, path: str, deleted_too: bool = False) -> Iterator[Found]:
         """All the messages at `path`, whatever their folder."""
         _require(path)
-        if (listed := _listed(path)) is not None:
-            return self._usable(path, listed)
+        if is_listing(path):
+            return self._usable(path, _listed(path))
         return self._usable(path, _unlabelled(path, deleted_too))
 
     def labelled(self, path: str) -> Iterator[Found]:
         """The messages of a source that carries its own labels."""
         _require(path)
-        if (listed := _listed(path)) is not None:
-            return self._usable(path, self._tallied(path, listed))
+        if is_listing(path):
+            return self._usable(path, self._tallied(path, _listed(path)))
         mailboxes = _mailboxes(path)
         return self._usable(path, self._by_rule(path, mailboxes, own_labels(path, mailboxes)))
 
     def as_label(self, path: str, label: str) -> Iterator[Found]:
         """The messages that the user says are all spam, or all ham."""
         _require(path)
-        if _listed(path) is not None:
+        if is_listing(path):
             raise SourceError(f"{path} carries its own labels; give it without --{label}")
         mailboxes = _mailboxes(path)
         rule = given_label(path, mailboxes, label)
@@ -111,12 +111,15 @@ def _require(path: str) -> None:
         raise SourceError(f"{path} does not exist; check the path")
 
 
-def _listed(path: str) -> Iterator[Found | Skipped] | None:
-    """The messages of an index or a table of texts; None for any other source."""
-    if path != STDIN and (index := find_index(path)):
+def is_listing(path: str) -> bool:
+    """Whether `path` is an index or a table of texts, which has its own labels and order."""
+    is_table = path.lower().endswith((".csv", ".tsv")) and not os.path.isdir(path)
+    return path != STDIN and (is_table or find_index(path) is not None)
+
+
+def _listed(path: str) -> Iterator[Found | Skipped]:
+    if index := find_index(path):
         return read_index(index)
-    if not path.lower().endswith((".csv", ".tsv")) or os.path.isdir(path):
-        return None
 
     from spamnb.sources.texts import read_labelled_texts
 

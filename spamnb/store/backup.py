@@ -90,7 +90,7 @@ def _read(path: Path) -> Iterator[Any]:
     try:
         with gzip.open(path) as file:
             lines = map(json.loads, iter(lambda: file.readline(_MAX_LINE_BYTES), b""))
-            heading = next(lines, {})
+            heading: dict[str, Any] = next(lines, {})
             _expect(heading["kind"] == _KIND)
             check_format(str(path), heading["format"])
             _expect(isinstance(heading["settings"], dict) and "last_trained" in heading)
@@ -126,7 +126,7 @@ def _to_json(record: Record) -> dict[str, Any]:
 
 def _from_json(fields: dict[str, Any]) -> Record:
     keys = np.frombuffer(base64.b64decode(fields["keys"], validate=True), "<u8")
-    record = Record(**fields | {"keys": keys, "words": str.encode(fields["words"])})
+    record = Record(**fields)._replace(keys=keys, words=str.encode(fields["words"]))
     _expect(
         _IDENTITY.fullmatch(record.identity) is not None
         and record.label in LABELS

@@ -47,7 +47,7 @@ class View:
     def evidence(self, buckets: list[int] | None, with_spectrum: bool = False) -> Evidence:
         """The counts in `buckets`; with None, the whole model."""
         ids = None if buckets is None else [_SPECTRUM] * with_spectrum + [_SUMMARY, *buckets]
-        blocks = dict(self._select(BLOCKS, "id, data", ids))
+        blocks: dict[int, bytes] = dict(self._select(BLOCKS, "id, data", ids))
         with self._decoding():
             summary = Summary.from_bytes(blocks.pop(_SUMMARY, None))
             spectrum = Counts.from_bytes([blocks.pop(_SPECTRUM, b"")])
@@ -91,9 +91,9 @@ class Change(View):
         return Evidence(self.summary, self._counts, self._spectrum)
 
     def reserve(self, keys: Keys) -> None:
-        """Make room for sorted, distinct keys at once, ahead of many small additions."""
+        """Make room for keys at once, ahead of many small additions."""
         self._load(keys)
-        self._counts.add(Counts(keys))
+        self._counts.add(Counts.tally(keys, column=0, amount=0))
 
     def add(self, records: Iterable[Record]) -> None:
         """Add records of messages that are not in the model."""

@@ -123,4 +123,4 @@ def _is_variation_selector(code: int) -> bool:
     return 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF
 
 
-_PLAIN_FORMS = _PlainForms({ord("$"): "$"})
+_PLAIN_FORMS = _PlainForms({ord("$"): "$", ord("\ufffd"): " "})

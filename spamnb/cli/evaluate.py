@@ -1,0 +1,71 @@
+"""`spamnb evaluate`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from spamnb.cli.inputs import note_unused
+from spamnb.cli.measurements import present, report_option
+from spamnb.cli.options import METHODS, Share, jobs_option, stem_option
+from spamnb.cli.output import json_option, with_progress
+from spamnb.sources.reader import Reader, is_listing
+
+
+@click.command()
+@click.argument("labelled", nargs=-1, required=True, metavar="LABELLED...")
+@click.option("--holdout", type=Share(), help="Test on this share, such as 25%; learn the rest.")
+@click.option("--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate.")
+@click.option(
+    "--method",
+    type=click.Choice([*METHODS, "both"], case_sensitive=False),
+    default=METHODS[0],
+    show_default=True,
+    help="How to score the counts; 'both' compares the two.",
+)
+@stem_option
+@report_option
+@click.option("--model", hidden=True, expose_value=False)  # Scripts pass it to every command.
+@jobs_option
+@json_option
+def evaluate(
+    labelled: tuple[str, ...],
+    holdout: float | None,
+    folds: int | None,
+    method: str,
+    stem: str | None,
+    report: Path | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    """Measure the filter on labelled mail. Your own model is not touched.
+
+    By default the mail is replayed in order of arrival: each message is scored, then learned.
+    LABELLED is what train takes. Splits keep duplicates on one side.
+    """
+    from spamnb.evaluation import mail
+    from spamnb.evaluation.collection import in_arrival_order, read_examples
+
+    if holdout and folds:
+        raise click.UsageError("Give --holdout or --folds, not both.")
+    reader = Reader()
+    messages = reader.require_some(chain(*map(reader.labelled, labelled)))
+    examples = read_examples(with_progress(messages, "Reading"), stem, jobs, reader.skipped)
+    methods = METHODS if method == "both" else [method]
+
+    def progress(steps: Sequence[int]) -> Iterable[int]:
+        return with_progress(steps, "Evaluating", len(steps))
+
+    if holdout:
+        trial = mail.hold_out(examples, methods, holdout, progress)
+        how = f"A random {holdout:.0%} was held out, and scored after learning the rest."
+    elif folds:
+        trial = mail.folds(examples, methods, folds, progress)
+        how = f"Each of {folds} random folds was scored after learning the others."
+    else:
+        examples, order = in_arrival_order(examples, all(map(is_listing, labelled)))
+        trial = mail.replay(examples, methods, progress)
+        how = f"Replayed in {order}: each was scored, then learned."
+    note_unused(reader)
+    present(trial.predictions(", ".join(labelled), how), as_json, report)

@@ -1,0 +1,92 @@
+"""`spamnb tune`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from spamnb.cli.options import Share, method_option, model_option, open_existing_model
+from spamnb.cli.output import json_option, print_json, say
+
+if TYPE_CHECKING:
+    from spamnb.evaluation.cutoffs import Tuning
+
+DEFAULT_RATE = 0.001
+
+
+@click.command()
+@click.option(
+    "--max-false-positives", "rate", type=Share(bare_up_to=0.05),
+    help="The share of good mail that may be called spam. [default: 0.1%]",
+)  # fmt: skip
+@click.option("--spam-cutoff", type=float, metavar="SCORE", help="Set by hand: spam above this.")
+@click.option("--ham-cutoff", type=float, metavar="SCORE", help="Set by hand: ham below this.")
+@click.option("--reset", is_flag=True, help="Go back to the default cut-offs.")
+@click.option("--dry-run", is_flag=True, help="Show the trade-off, and store nothing.")
+@model_option
+@method_option
+@json_option
+def tune(
+    rate: float | None,
+    spam_cutoff: float | None,
+    ham_cutoff: float | None,
+    reset: bool,
+    dry_run: bool,
+    model: str | None,
+    method: str,
+    as_json: bool,
+) -> None:
+    """Set the cut-offs between ham, unsure and spam.
+
+    They are chosen from the learned mail, with each message scored as if it had not been learned.
+    """
+    from spamnb.evaluation.cutoffs import choose_cutoffs
+
+    by_hand = spam_cutoff is not None or ham_cutoff is not None
+    if by_hand + reset + (rate is not None or dry_run) > 1:
+        raise click.UsageError("Give cut-offs by hand, or --reset, or a rate to tune for.")
+    mail = open_existing_model(model, method)
+    tuning, facts = None, {}
+    if by_hand or reset:
+        cutoffs = mail.set_cutoffs(ham=ham_cutoff, spam=spam_cutoff)
+    else:
+        tuning = choose_cutoffs(mail.store, method, rate or DEFAULT_RATE)
+        cutoffs = tuning.cutoffs
+        facts = {
+            "trade_offs": [trade_off._asdict() for trade_off in tuning.trade_offs],
+            "ham_messages": tuning.ham_messages,
+            "ham_needed": tuning.ham_needed,
+            "enough_ham": tuning.ham_messages >= tuning.ham_needed,
+        }
+        if not dry_run:
+            mail.set_cutoffs(ham=cutoffs.ham, spam=cutoffs.spam)
+
+    if as_json:
+        print_json({"ham_cutoff": cutoffs.ham, "spam_cutoff": cutoffs.spam} | facts)
+        return
+    if tuning:
+        _print_trade_offs(tuning, rate or DEFAULT_RATE)
+    verb = "would be" if dry_run else "are now"
+    say(f"The cut-offs {verb}: ham below {cutoffs.ham:+.2f}, spam above {cutoffs.spam:+.2f}.")
+
+
+def _print_trade_offs(tuning: "Tuning", rate: float) -> None:
+    from spamnb.cli.measurements import print_aligned
+
+    rows = [
+        [
+            f"{row.spam_cutoff:+.2f}",
+            f"{row.false_positives:,} ({row.false_positive_rate:.2%})",
+            f"{row.false_positive_rate_at_most:.2%}",
+            f"{row.spam_caught:.1%}",
+            "<- chosen" if row.spam_cutoff == tuning.cutoffs.spam else "",
+        ]
+        for row in tuning.trade_offs
+    ]
+    headings = ["spam cut-off", "ham called spam", "at most (95%)", "spam caught", ""]
+    print_aligned("The trade-off on the learned mail", [headings, *rows], ">>>><")
+    say()
+    if tuning.ham_messages < tuning.ham_needed:
+        say(
+            f"Too little ham to support {rate * 100:g}%: that takes {tuning.ham_needed:,} messages,"
+            f" and there are {tuning.ham_messages:,}. The spam cut-off is not lowered."
+        )
