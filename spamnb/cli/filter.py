@@ -1,0 +1,70 @@
+"""`spamnb filter`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import click
+
+from spamnb.cli.options import method_option, model_option
+from spamnb.cli.output import note
+from spamnb.errors import SpamnbError
+
+_SECONDS = 8.0  # Dovecot kills a filter after 10.
+
+
+class _PassesMailOn(click.Command):
+    """A slip in a recipe's options must not cost the message."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if sys.stdin.isatty():
+                raise
+            slip = SpamnbError(f"{error.format_message()} See 'spamnb filter --help'")
+
+        def refuse(_: bytes) -> bytes:
+            raise slip
+
+        _pass_on(refuse, _SECONDS)
+        raise click.exceptions.Exit(0)
+
+
+@click.command("filter", cls=_PassesMailOn)
+@model_option
+@method_option
+@click.option("--bogofilter", is_flag=True, help="Write X-Bogosity in place of X-Spam-*.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for a verdict.",
+)
+def filter_(model: str | None, method: str, bogofilter: bool, timeout: float) -> None:
+    """Copy a message from stdin to stdout, adding verdict headers.
+
+    On any failure it writes the original, gives the reason on stderr and exits with 0.
+    """
+    from spamnb.delivery.pipe import with_verdict
+
+    _pass_on(partial(with_verdict, model=model, method=method, as_bogofilter=bogofilter), timeout)
+
+
+def _pass_on(rewrite: Callable[[bytes], bytes], seconds: float) -> None:
+    from spamnb.delivery.pipe import pass_on
+
+    failure = pass_on(sys.stdin.buffer, sys.stdout.buffer, rewrite, seconds)
+    # With stderr closed, print would append the note to the message.
+    if failure is not None and sys.stderr is not None:
+        reason = str(failure) if isinstance(failure, SpamnbError) else _named(failure)
+        with suppress(OSError):
+            note(f"spamnb: message passed on unchanged: {' '.join(reason.split())}")
+
+
+def _named(failure: BaseException) -> str:
+    """Not its repr, which for a decoding error holds the mail."""
+    return f"{type(failure).__name__}: {failure}"

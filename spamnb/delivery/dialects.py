@@ -1,0 +1,74 @@
+"""A verdict in the terms of SpamAssassin and bogofilter, which people's rules already know."""
+
+from typing import TYPE_CHECKING
+
+from spamnb import __version__
+
+if TYPE_CHECKING:
+    from spamnb.filtering import Verdict
+
+REQUIRED_POINTS = 5.0
+# This puts the default ham cut-off near 0 points, where SpamAssassin has ordinary good mail.
+_POINTS_PER_SCORE = 4.0
+
+
+def points(verdict: "Verdict") -> float:
+    """The score on SpamAssassin's scale, to one decimal: 5.0 or more exactly if it is spam."""
+    if verdict.reason is not None:
+        return 0.0
+    exact = REQUIRED_POINTS + _POINTS_PER_SCORE * (verdict.score - verdict.cutoffs.spam)
+    rounded = round(exact, 1) or 0.0  # Never "-0.0".
+    return rounded if verdict.is_spam else min(rounded, REQUIRED_POINTS - 0.1)
+
+
+def rule_name(verdict: "Verdict") -> str:
+    # Not BAYES_*: a Sieve rule that looks for "yes" in X-Spam-Status would find it there.
+    return f"SPAMNB_{verdict.label.upper()}"
+
+
+def spamassassin_headers(verdict: "Verdict") -> list[str]:
+    answer = "Yes" if verdict.is_spam else "No"
+    return [
+        f"X-Spam-Flag: {answer.upper()}",
+        f"X-Spam-Status: {answer}, score={points(verdict):.1f} required={REQUIRED_POINTS}"
+        f" tests={rule_name(verdict)}",
+        _own_header(verdict),
+    ]
+
+
+def bogofilter_headers(verdict: "Verdict") -> list[str]:
+    return [
+        f"X-Bogosity: {verdict.label.title()}, tests=bogofilter,"
+        f" spamicity={_probability(verdict):.6f}, version={__version__}",
+        _own_header(verdict),
+    ]
+
+
+def report(verdict: "Verdict") -> str:
+    """It quotes nothing from the message or the model: Exim may show it to the sender."""
+    return (
+        f"Content analysis details: ({points(verdict):.1f} points, {REQUIRED_POINTS} required)\n"
+        f"{points(verdict):4.1f} {rule_name(verdict)} {_summary(verdict)}\n"
+    )
+
+
+def _own_header(verdict: "Verdict") -> str:
+    return f"X-Spamnb: {_summary(verdict)}"
+
+
+def _summary(verdict: "Verdict") -> str:
+    fields = [
+        verdict.label,
+        f"score={verdict.score:.2f}",
+        f"probability={_probability(verdict):.4f}",
+    ]
+    if verdict.reason is not None:
+        fields.append("model=untrained")
+    if verdict.limits_exceeded:
+        fields.append(f'limits="{", ".join(verdict.limits_exceeded)}"')
+    return "; ".join(fields)
+
+
+def _probability(verdict: "Verdict") -> float:
+    """A rule that tests the number must not act on a model that is not ready."""
+    return verdict.probability if verdict.reason is None else 0.5

@@ -1,0 +1,200 @@
+"""What is remembered about an account between runs. It holds no text of any message."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from spamnb.delivery.imap.account import Edition, Folder, Listing
+from spamnb.errors import SpamnbError
+from spamnb.sources.folders import Role
+
+# `folders` and `copies` mirror the server. `junked` is history, and outlives any UID.
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS folders (
+        folder TEXT PRIMARY KEY, role TEXT, validity, next_uid, messages, last_change);
+    CREATE TABLE IF NOT EXISTS copies (
+        folder TEXT REFERENCES folders ON DELETE CASCADE, uid INTEGER, flags TEXT, arrived REAL,
+        size INTEGER, identity TEXT, stage TEXT DEFAULT 'new', PRIMARY KEY (folder, uid));
+    CREATE INDEX IF NOT EXISTS copies_by_identity ON copies (identity);
+    CREATE TABLE IF NOT EXISTS junked (
+        identity TEXT, arrived REAL, by_us INTEGER, PRIMARY KEY (identity, arrived, by_us));
+    CREATE INDEX IF NOT EXISTS junked_by_arrival ON junked (arrived);
+    CREATE TEMP TABLE listed (uid INTEGER PRIMARY KEY, flags, arrived, size);
+    PRAGMA foreign_keys = ON;
+"""
+_COPIES = "SELECT folder, role, uid, flags, arrived, size, identity, stage FROM copies"
+_COPIES += " JOIN folders USING (folder)"
+_PAGE = 500
+
+
+class Stage(StrEnum):
+    NEW = "new"
+    STAYS = "stays"  # judged, and left in the inbox
+    LEAVING = "leaving"  # judged, and to be moved; a kill may have left the move half done
+    LEFT = "left"  # moved; a server that cannot expunge it alone keeps it, marked as deleted
+    OUR_MOVE = "our move"  # in the junk folder because we put it there
+    RESCUED = "rescued"  # taken out of the junk folder by the user
+
+
+class Copy(NamedTuple):
+    """A message in one place. Moving it makes another copy, of the same identity."""
+
+    folder: str
+    role: Role
+    uid: int
+    flags: frozenset[str]
+    arrived: float
+    size: int
+    identity: str | None  # known once it has been downloaded
+    stage: Stage
+
+
+class Ledger:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection
+        connection.executescript(_SCHEMA)
+
+    def commit(self) -> None:
+        self._sql.commit()
+
+    def keep_only(self, folders: list[Folder]) -> None:
+        for name, role in self._sql.execute("SELECT folder, role FROM folders").fetchall():
+            if (name, role) not in folders:
+                self._sql.execute("DELETE FROM folders WHERE folder = ?", [name])
+
+    def edition(self, folder: str) -> Edition | None:
+        row = self._sql.execute("SELECT * FROM folders WHERE folder = ?", [folder]).fetchone()
+        return Edition(*row[2:]) if row else None
+
+    def mirror(self, folder: Folder, edition: Edition, listings: Iterable[Listing]) -> None:
+        """Bring a folder up to date, keeping what is known of the messages that remain."""
+        sql, name = self._sql, folder.name
+        sql.execute("DELETE FROM listed")
+        sql.executemany("INSERT OR REPLACE INTO listed VALUES (?, ?, ?, ?)", listings)
+        sql.execute(
+            "DELETE FROM folders WHERE folder = ? AND validity != ?", [name, edition.validity]
+        )
+        sql.execute(
+            "INSERT INTO folders VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (folder) DO UPDATE SET"
+            " next_uid = excluded.next_uid, messages = excluded.messages,"
+            " last_change = excluded.last_change",
+            [*folder, *edition],
+        )
+        sql.execute(
+            "DELETE FROM copies WHERE folder = ? AND uid NOT IN (SELECT uid FROM listed)", [name]
+        )
+        sql.execute(
+            "INSERT INTO copies (folder, uid, flags, arrived, size) SELECT ?, * FROM listed"
+            " WHERE true ON CONFLICT (folder, uid) DO UPDATE SET flags = excluded.flags"
+            " WHERE flags != excluded.flags",
+            [name],
+        )
+        self.commit()
+
+    def pages(self, folder: str) -> Iterator[list[Copy]]:
+        """A folder's copies, some at a time."""
+        condition = f"folder = ? AND uid > ? ORDER BY uid LIMIT {_PAGE}"
+        last_uid = 0
+        while page := self._copies(condition, folder, last_uid):
+            yield page
+            last_uid = page[-1].uid
+
+    def twins(self, copy: Copy) -> list[Copy]:
+        """The same message in other places."""
+        condition = "identity = ? AND (folder, uid) != (?, ?)"
+        return self._copies(condition, copy.identity, copy.folder, copy.uid)
+
+    def twins_in_junk(self, copy: Copy) -> list[Copy]:
+        return [t for t in self.twins(copy) if t.role is Role.JUNK and "\\deleted" not in t.flags]
+
+    def update(self, copy: Copy) -> None:
+        self._sql.execute(
+            "UPDATE copies SET identity = ?, stage = ? WHERE folder = ? AND uid = ?",
+            [copy.identity, copy.stage, copy.folder, copy.uid],
+        )
+
+    def note_junked(self, copy: Copy, *, by_us: bool) -> None:
+        row = [copy.identity, copy.arrived, by_us]
+        self._sql.execute("INSERT OR IGNORE INTO junked VALUES (?, ?, ?)", row)
+
+    def was_junked(self, copy: Copy) -> bool:
+        """Whether the message has been in the junk folder, by this delivery or another."""
+        return self._in_history("identity = ?", copy.identity)
+
+    def was_junked_by_us(self, copy: Copy) -> bool:
+        return self._in_history("identity = ? AND by_us", copy.identity)
+
+    def came_from_junk(self, copy: Copy) -> bool:
+        """Whether this very delivery has been there; before it is identified, whether it may have.
+
+        A move keeps the arrival time. A spammer who sends the same message again cannot.
+        """
+        condition = "arrived = ? AND identity = coalesce(?, identity)"
+        return self._in_history(condition, copy.arrived, copy.identity)
+
+    def _in_history(self, condition: str, *values: object) -> bool:
+        return bool(self._sql.execute(f"SELECT 1 FROM junked WHERE {condition}", values).fetchone())
+
+    def _copies(self, condition: str, *values: object) -> list[Copy]:
+        rows = self._sql.execute(f"{_COPIES} WHERE {condition}", values)
+        return [
+            Copy(
+                folder,
+                Role(role),
+                uid,
+                frozenset(flags.split()),
+                arrived,
+                size,
+                identity,
+                Stage(stage),
+            )
+            for folder, role, uid, flags, arrived, size, identity, stage in rows
+        ]
+
+
+def default_path(host: str, user: str) -> Path:
+    account = hashlib.sha256(f"{user}@{host}".lower().encode(errors="replace")).hexdigest()[:16]
+    return platformdirs.user_data_path("spamnb", appauthor=False) / f"imap-{account}.db"
+
+
+@contextmanager
+def open_ledger(path: Path, *, dry_run: bool) -> Iterator[Ledger]:
+    """The ledger, for this process alone. For a dry run, a copy that is thrown away."""
+    try:
+        with ExitStack() as stack:
+            if dry_run:
+                connection = stack.enter_context(closing(sqlite3.connect("")))
+                if path.exists():
+                    stack.enter_context(closing(sqlite3.connect(path))).backup(connection)
+            else:
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                stack.enter_context(closing(_lock(path)))
+                path.touch(mode=0o600)
+                connection = stack.enter_context(closing(sqlite3.connect(path, timeout=60)))
+            _check_is_ours(connection)
+            yield Ledger(connection)
+    except sqlite3.DatabaseError as error:
+        raise SpamnbError(f"{path}: {error}; check the disk, or name another --state") from error
+
+
+def _check_is_ours(connection: sqlite3.Connection) -> None:
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    if tables and "folders" not in tables:
+        raise sqlite3.DatabaseError("this database is not the state of an account")
+
+
+def _lock(path: Path) -> sqlite3.Connection:
+    """SQLite's lock works on every system, and goes with a process that is killed."""
+    lock = sqlite3.connect(f"{path}.lock", timeout=0)
+    try:
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        raise SpamnbError(f"{path}: {error}; stop the other 'spamnb imap' that uses it") from None
+    return lock

@@ -1,0 +1,89 @@
+"""What an account teaches: a local store's rules, less our own moves, plus the user's rescues."""
+
+from collections.abc import Iterator, Sequence
+
+from spamnb.delivery.imap.account import MOVED_KEYWORD, Account, Edition
+from spamnb.delivery.imap.ledger import Copy, Ledger, Stage
+from spamnb.filtering import SpamFilter
+from spamnb.mail.identity import identify
+from spamnb.sources.folders import Role, label_in_account
+
+JUNK_KEYWORDS = {"$junk", "junk"}
+NOT_JUNK_KEYWORDS = {"$notjunk", "notjunk", "nonjunk"}
+
+
+def bears_our_keyword(copy: Copy) -> bool:
+    return MOVED_KEYWORD.lower() in copy.flags
+
+
+class Lessons:
+    """The messages whose label in the account is not yet their label in the model."""
+
+    def __init__(self, account: Account, ledger: Ledger, mail: SpamFilter) -> None:
+        self._account, self._ledger, self._mail = account, ledger, mail
+        self._in_batch: set[str | None] = set()
+        self.offered: list[str | None] = []  # identities, in order
+        self.conflicts: set[str | None] = set()  # both kept and junked, and so left out
+
+    def in_folder(self, folder: str, edition: Edition) -> Iterator[tuple[bytes, str]]:
+        for page in self._ledger.pages(folder):
+            wanted = {copy.uid: copy for copy in self._worth_downloading(page)}
+            if not wanted:
+                continue
+            self._account.reopen(folder, edition.validity)
+            for uid, raw in self._account.download({c.uid: c.size for c in wanted.values()}):
+                copy = wanted[uid] if wanted[uid].identity else self._identified(wanted[uid], raw)
+                label = self._label(copy)
+                # If its twin is already in this batch, training must see both to drop both.
+                if label and (not self._is_disputed(copy) or copy.identity in self._in_batch):
+                    self._in_batch.add(copy.identity)
+                    self.offered.append(copy.identity)
+                    yield raw, label
+            self._ledger.commit()
+
+    def _worth_downloading(self, page: Sequence[Copy]) -> Iterator[Copy]:
+        with self._mail.store.reading() as view:
+            entries = view.entries([copy.identity for copy in page if copy.identity])
+        learned: dict[str | None, str] = {entry.identity: entry.label for entry in entries.values()}
+        for copy in page:
+            label = self._label(copy)
+            if label and label != learned.get(copy.identity) and not self._is_disputed(copy):
+                yield copy
+
+    def _identified(self, copy: Copy, raw: bytes) -> Copy:
+        copy = copy._replace(identity=identify(raw))
+        if copy.role is Role.JUNK:
+            we_moved_it = bears_our_keyword(copy) or self._ledger.was_junked_by_us(copy)
+            # We never move what is learned as ham, so after a rescue it is the user's doing.
+            if we_moved_it and self._mail.label_of(raw) != "ham":
+                copy = copy._replace(stage=Stage.OUR_MOVE)
+            self._ledger.note_junked(copy, by_us=we_moved_it)
+        elif self._looks_rescued(copy):
+            copy = copy._replace(stage=Stage.RESCUED)
+        self._ledger.update(copy)
+        return copy
+
+    def _label(self, copy: Copy) -> str | None:
+        """How a copy is learned. Before it is identified: how it may turn out to be."""
+        if copy.stage is Stage.OUR_MOVE:
+            return None
+        # To undelete what we left behind is a rescue too.
+        is_rescued = copy.stage in (Stage.RESCUED, Stage.LEFT) or (
+            copy.identity is None and self._looks_rescued(copy)
+        )
+        if copy.role is Role.KEPT and copy.flags & JUNK_KEYWORDS and not is_rescued:
+            return None
+        unnoticed = "\\seen" not in copy.flags and not is_rescued
+        return label_in_account(copy.role, unread=unnoticed, deleted="\\deleted" in copy.flags)
+
+    def _looks_rescued(self, copy: Copy) -> bool:
+        if bears_our_keyword(copy):
+            return True
+        # While one is still in the junk folder, this may be a second delivery in the same second.
+        return self._ledger.came_from_junk(copy) and not self._ledger.twins_in_junk(copy)
+
+    def _is_disputed(self, copy: Copy) -> bool:
+        labels = {self._label(each) for each in (copy, *self._ledger.twins(copy))}
+        if is_disputed := labels >= {"spam", "ham"}:
+            self.conflicts.add(copy.identity)
+        return is_disputed

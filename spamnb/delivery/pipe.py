@@ -1,0 +1,65 @@
+"""Passing one message on: with a verdict if one can be had, and as it came if not."""
+
+import shutil
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import IO
+
+from spamnb.errors import ModelError, SourceError, SpamnbError
+from spamnb.mail.limits import MESSAGE_BYTES
+
+
+def pass_on(
+    source: IO[bytes], sink: IO[bytes], rewrite: Callable[[bytes], bytes], seconds: float
+) -> BaseException | None:
+    """Copy a message through `rewrite`. If that fails, copy the original and return the failure.
+
+    A failure to read or write is raised: only an exit status can then save the message.
+    """
+    opening = source.read(MESSAGE_BYTES + 1)
+    outcome = _attempt(rewrite, opening, seconds)
+    sink.write(outcome if isinstance(outcome, bytes) else opening)
+    shutil.copyfileobj(source, sink)
+    sink.flush()
+    return None if isinstance(outcome, bytes) else outcome
+
+
+def with_verdict(raw: bytes, model: str | None, method: str, as_bogofilter: bool) -> bytes:
+    # Imported here, so that a broken installation is one more failure that the mail survives.
+    from spamnb.delivery.dialects import bogofilter_headers, spamassassin_headers
+    from spamnb.filtering import SpamFilter
+    from spamnb.mail.stamping import can_stamp, stamp
+    from spamnb.store.location import locate
+
+    if not can_stamp(raw):
+        raise SourceError("the input has no mail headers; 'spamnb classify' judges other text")
+    with SpamFilter(model, method=method) as mail:
+        database = mail.store.database
+        if not locate(model).is_default and not database.exists():
+            raise ModelError(
+                f"there is no model at {database.name}; check the name, or run 'spamnb train'"
+            )
+        verdict = mail.classify(raw)
+    return stamp(raw, (bogofilter_headers if as_bogofilter else spamassassin_headers)(verdict))
+
+
+def _attempt(
+    rewrite: Callable[[bytes], bytes], raw: bytes, seconds: float
+) -> bytes | BaseException:
+    """Work in a thread, which can be left behind if the model's disk or server hangs."""
+    outcomes: SimpleQueue[bytes | BaseException] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            outcomes.put(rewrite(raw))
+        except BaseException as failure:
+            outcomes.put(failure)
+
+    try:
+        threading.Thread(target=work, daemon=True).start()
+        return outcomes.get(timeout=seconds)
+    except Empty:
+        return SpamnbError(f"no verdict within {seconds:g} s; check the model, or raise --timeout")
+    except Exception as failure:
+        return failure

@@ -1,0 +1,55 @@
+"""Replacing a message's verdict headers and no other byte.
+
+Parsing a message and writing it out again would change it, and so break its signatures.
+"""
+
+import re
+from collections.abc import Iterable
+
+from spamnb.mail.framing import unframe
+from spamnb.mail.limits import HEADER_BLOCK_BYTES, Budget
+
+_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\r?\n)*+(?:>?From (?!:).*+\n)*+")
+_FIRST_FIELD = re.compile(rb"[!-9;-~]++[ \t]*+:.*?(\r?\n|\Z)")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_VERDICT_FIELD = re.compile(
+    rb"^(?:X-Spam-Flag|X-Spam-Status|X-Bogosity|X-Spamnb)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+def can_stamp(raw: bytes) -> bool:
+    """Whether there is a header block to add to. Plain text has none, nor has a UTF-16 file."""
+    if not _FIRST_FIELD.match(raw, _header_span(raw)[0]):
+        return False
+    opening, has_headers = unframe(raw[:HEADER_BLOCK_BYTES], Budget())
+    is_one_line_by_mistake = b"\n" in opening and b"\n" not in raw  # Its lines end in a bare CR.
+    return has_headers and not is_one_line_by_mistake
+
+
+def unstamp(raw: bytes) -> bytes:
+    """The message without verdict headers, whoever wrote them."""
+    start, end = _header_span(raw)
+    return raw[:start] + _VERDICT_FIELD.sub(b"", raw[start:end]) + raw[end:]
+
+
+def stamp(raw: bytes, headers: Iterable[str]) -> bytes:
+    """The message with `headers` as its only verdict, if it can take one.
+
+    They go first, where no fault further down the header block can hide them.
+    """
+    start = _header_span(raw)[0]
+    first_field = _FIRST_FIELD.match(raw, start)
+    if first_field is None or not can_stamp(raw):
+        return unstamp(raw)
+    line_end = first_field[1] or b"\n"
+    lines = b"".join(header.encode("ascii") + line_end for header in headers)
+    return raw[:start] + lines + unstamp(raw)[start:]
+
+
+def _header_span(raw: bytes) -> tuple[int, int]:
+    """Like a delivery agent, take all before the first blank line for headers, however odd."""
+    envelope = _ENVELOPE.match(raw)
+    start = envelope.end() if envelope else 0
+    blank_line = _BLANK_LINE.search(raw, max(start - 1, 0))
+    return start, blank_line.start() + 1 if blank_line else len(raw)
