@@ -1,0 +1,312 @@
+import itertools
+import json
+import re
+import shutil
+from contextlib import contextmanager
+from datetime import datetime
+
+import pytest
+
+from spamnb.cli import run
+from tests.delivery.conftest import open_folder
+from tests.delivery.dovecot import PASSWORD, Dovecot
+from tests.delivery.killing import run_until
+from tests.delivery.letters import label_of, letter
+from tests.delivery.programs import running, wait_until
+from tests.support import SPAMNB, refusal
+
+JUNK = "Übler Kram"  # Only its flag tells what it is.
+SEEN, DELETED = b"\\Seen", b"\\Deleted"
+SPAM, HAM = letter("spam", 100), letter("ham", 100)
+CAPABILITIES = {
+    "modern": "",
+    "no MOVE": "imap_capability = IMAP4rev1 UIDPLUS",
+    "no UIDPLUS": "imap_capability = IMAP4rev1",
+}
+on_every_server = pytest.mark.parametrize("dovecot", CAPABILITIES, indirect=True)
+
+
+@contextmanager
+def started(kind):
+    with (
+        open_folder() as folder,
+        Dovecot(folder, f'"{JUNK}"').started(CAPABILITIES[kind]) as server,
+    ):
+        server.kind = kind
+        yield server
+
+
+@pytest.fixture(scope="module")
+def dovecot(request):
+    with started(getattr(request, "param", "modern")) as server:
+        yield server
+
+
+@pytest.fixture
+def user(dovecot):
+    user = dovecot.new_user()
+    yield user
+    user.hang_up()
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path / "state.db"
+
+
+@pytest.fixture
+def command(model, state, monkeypatch):
+    monkeypatch.setenv("SPAMNB_IMAP_PASSWORD", PASSWORD)
+
+    def command(user, *options):
+        server = user.server
+        place = ["--host", "127.0.0.1", "--port", server.port, "--cafile", server.certificate]
+        files = ["--model", model, "--state", state]
+        return list(map(str, ["imap", *place, "--user", user.name, *files, *options]))
+
+    return command
+
+
+@pytest.fixture
+def sort(command, user, capsys):
+    """Run once; return what was learned, and the verdicts by subject."""
+
+    def sort(*options):
+        status = run(command(user, "--json", *options))
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        learned, *judged = map(json.loads, printed.out.splitlines())
+        return learned, {verdict["subject"]: verdict for verdict in judged}
+
+    return sort
+
+
+def fill(user):
+    user.put("INBOX", *(letter("ham", n) for n in range(10)), flags=[SEEN])
+    user.put("Archive/2024", *(letter("ham", n) for n in range(10, 20)), flags=[SEEN])
+    user.put(JUNK, *(letter("spam", n) for n in range(10)))
+    user.put(f"{JUNK}/Old", *(letter("spam", n) for n in range(10, 20)), flags=[SEEN])
+
+
+def renumber(user, *folders):
+    user.hang_up()
+    for folder in folders:
+        user.server.admin("mailbox", "update", "-u", user.name, "--uid-validity", "7", folder)
+        assert user.client.select_folder(folder, readonly=True)[b"UIDVALIDITY"] == 7
+
+
+def forget_keywords(user, folder):
+    user.client.select_folder(folder)
+    user.client.remove_flags(user.client.search(), ["SpamnbMoved"])
+
+
+@on_every_server
+def test_learn_move_rescue_and_junk_again(user, sort, model):
+    model.unlink()
+    fill(user)
+    user.put("INBOX", letter("ham", 50), flags=[SEEN, DELETED])
+    user.put("INBOX", HAM, SPAM, letter("spam", 101))
+    *untouched, first, second = user.contents("INBOX")
+
+    learned, judged = sort()
+    assert learned["new"] == 40
+    assert {s: v["move"] for s, v in judged.items()} == {
+        "ham 100": False,
+        "spam 100": True,
+        "spam 101": True,
+    }
+    inbox = user.contents("INBOX")
+    assert inbox[: len(untouched)] == untouched
+    left_behind = [DELETED in flags for _, _, flags, _ in inbox[len(untouched) :]]
+    assert left_behind == ([True, True] if user.server.kind == "no UIDPLUS" else [])
+    moved = [(flags, raw) for _, _, flags, raw in user.contents(JUNK)[10:]]
+    assert moved == [({b"SpamnbMoved"}, first[-1]), ({b"SpamnbMoved"}, second[-1])]
+
+    assert sort() == ({"event": "learned", "new": 0, "relabelled": 0, "skipped": 0}, {})
+
+    user.move("spam 100", JUNK, "INBOX")
+    for _ in range(2):
+        sort()
+        assert user.subjects(JUNK) == ["spam 101"]
+        assert label_of(model, SPAM) == "ham"
+
+    user.client.select_folder("INBOX")
+    user.client.expunge()
+    user.move("spam 100", "INBOX", JUNK)
+    assert sort()[0]["relabelled"] == 1
+    assert (label_of(model, SPAM), label_of(model, letter("spam", 101))) == ("spam", None)
+
+
+def test_what_is_left_out(user, sort, model):
+    for number, folder in enumerate(["Sent", "Drafts", "Trash/Old", "Everything"], 200):
+        user.put(folder, letter("ham", number), flags=[SEEN])
+    user.put("Archive", letter("ham", 210))
+    user.put("Archive", letter("spam", 211), flags=[SEEN, b"$Junk"])
+    user.put(JUNK, letter("spam", 212), flags=[DELETED])
+    user.put("INBOX", HAM, flags=[SEEN])
+    user.put(JUNK, HAM)
+    for number, flag in enumerate([b"$NotJunk", b"\\Flagged"], 100):
+        user.put("INBOX", letter("spam", number), flags=[flag])
+    for _ in range(2):
+        assert sort() == ({"event": "learned", "new": 0, "relabelled": 0, "skipped": 1}, {})
+    assert label_of(model, HAM) is None
+
+
+@pytest.mark.parametrize("lost", ["state", "keywords", "UIDs", "state and UIDs", "keywords, UIDs"])
+def test_moves_and_rescues_outlast_a_loss(user, sort, model, state, lost):
+    user.put("INBOX", SPAM, letter("spam", 101))
+    sort()
+    user.move("spam 100", JUNK, "INBOX")
+    if "state" in lost:
+        state.unlink()
+    if "keywords" in lost:
+        forget_keywords(user, "INBOX")
+        forget_keywords(user, JUNK)
+    if "UIDs" in lost:
+        renumber(user, "INBOX", JUNK)
+    user.put("INBOX", letter("spam", 102), letter("ham", 103))
+    sort()
+    assert "spam 100" in user.subjects("INBOX") and "ham 103" in user.subjects("INBOX")
+    assert "spam 100" not in user.subjects(JUNK)
+    assert (label_of(model, SPAM), label_of(model, letter("spam", 101))) == ("ham", None)
+
+
+def test_unread_rescue_of_the_provider_s_mistake(user, sort, model):
+    user.put(JUNK, SPAM)
+    sort()
+    assert label_of(model, SPAM) == "spam"
+    user.put("Archive")
+    user.move("spam 100", JUNK, "Archive")
+    sort()
+    assert label_of(model, SPAM) == "ham"
+
+
+def test_spam_delivered_again_is_no_rescue(user, sort, model):
+    noon = datetime(2024, 1, 1, 12)
+    user.put("INBOX", SPAM, SPAM, arrived=noon)
+    sort()
+    assert user.subjects(JUNK) == ["spam 100"] * 2
+    user.put("INBOX", SPAM, arrived=noon)
+    sort()
+    user.put("Trash")
+    for _ in range(2):
+        user.move("spam 100", JUNK, "Trash")
+    user.put("INBOX", SPAM)
+    sort()
+    assert label_of(model, SPAM) is None
+
+
+def test_nothing_moves_until_the_model_is_ready(user, sort, model):
+    model.unlink()
+    user.put("INBOX", SPAM)
+    assert sort()[1] == {} and user.subjects(JUNK) == []
+    fill(user)
+    sort()
+    assert user.subjects(JUNK) == ["spam 100"]
+
+
+@pytest.mark.parametrize("has_run_before", [False, True])
+def test_dry_run_gives_the_real_verdicts_and_changes_nothing(user, sort, model, has_run_before):
+    if has_run_before:
+        sort()
+    else:
+        model.unlink()
+    fill(user)
+    user.put(JUNK, letter("spam", 50))
+    user.put("INBOX", SPAM, HAM)
+
+    def everything():
+        files = {path: path.read_bytes() for path in model.parent.iterdir()}
+        return files, user.contents("INBOX"), user.contents(JUNK)
+
+    before = everything()
+    rehearsal = sort("--dry-run")
+    assert everything() == before
+    assert rehearsal == sort() and rehearsal[1]["spam 100"]["move"]
+
+
+def test_a_second_run_downloads_nothing(user, sort):
+    fill(user)
+    user.put("INBOX", HAM)
+    user.put("Lists", letter("ham", 101))
+    user.hang_up()
+    sort()
+    sort()
+    log = user.server.folder / "dovecot.log"
+    downloads = rf"imap\({user.name}\).*Logged out.* body_count=(\d+)"
+    wait_until(lambda: len(re.findall(downloads, log.read_text())) == 2)
+    assert re.findall(downloads, log.read_text()) == ["41", "0"]
+
+
+@pytest.mark.parametrize("dovecot", ["modern", "no MOVE"], indirect=True)
+def test_a_kill_at_any_point_loses_nothing(dovecot, command, trained, model, state):
+    for point in itertools.count():
+        for path in model.parent.iterdir():
+            path.unlink()
+        shutil.copy(trained, model)
+        user = dovecot.new_user()
+        user.put("INBOX", letter("ham", 101), flags=[SEEN])
+        user.put("INBOX", letter("ham", 102), flags=[DELETED])
+        user.put("INBOX", HAM, SPAM)
+        *good, spam = user.contents("INBOX")
+
+        was_killed = run_until(point, command(user, "--password-command", f"echo {PASSWORD}"))
+        survivors = user.contents("INBOX") + user.contents(JUNK)
+        assert any(raw == spam[-1] and DELETED not in flags for *_, flags, raw in survivors), point
+        assert run(command(user)) == 0
+        assert user.contents("INBOX") == good, point
+        assert [raw for *_, raw in user.contents(JUNK)] == [spam[-1]], point
+        assert (label_of(model, SPAM), label_of(model, letter("ham", 101))) == (None, "ham"), point
+        user.hang_up()
+        if not was_killed:
+            break
+    print(f"killed at {point} points")
+    assert point > 30
+
+
+def test_watching_sorts_new_mail_and_reconnects(user, command, tmp_path):
+    log = tmp_path / "watch.log"
+    with running([*SPAMNB, *command(user, "--watch")], log):
+        wait_until(lambda: "Moved 0" in log.read_text())
+        assert "other 'spamnb imap'" in refusal(*command(user))
+        user.receive(SPAM)
+        wait_until(lambda: user.subjects(JUNK) == ["spam 100"])
+        user.hang_up()
+        user.server.admin("kick", user.name)
+        wait_until(lambda: "Will try again" in log.read_text())
+        user.receive(letter("spam", 101))
+        wait_until(lambda: user.subjects(JUNK) == ["spam 100", "spam 101"])
+
+
+def test_subjects_reach_the_terminal_inert(user, command, capsys):
+    user.put("INBOX", HAM.replace(b"ham 100", b"=?utf-8?q?=1B[2J=0Ahello?="))
+    assert run(command(user)) == 0
+    printed = capsys.readouterr().out
+    assert "hello" in printed and "\x1b" not in printed and "\nhello" not in printed
+
+
+def test_ways_to_log_in(user, sort):
+    assert sort("--starttls", "--port", user.server.starttls_port)[1] == {}
+    assert sort("--oauth")[1] == {}
+    assert sort("--user", "zoe", "--password-command", "printf 'pässwörd\\nnotes'")[1] == {}
+
+
+def test_named_junk_folder(user, sort, command):
+    user.put("INBOX", SPAM)
+    assert "no junk folder" in refusal(*command(user, "--junk", "Quarantine"))
+    user.put("Quarantine")
+    sort("--junk", "Quarantine")
+    assert user.subjects("Quarantine") == ["spam 100"]
+
+
+def test_refusals(user, command, monkeypatch, model):
+    for options in ([], ["--starttls", "--port", user.server.starttls_port]):
+        assert "not trusted" in refusal(*command(user, "--host", "localhost", *options))
+    untrusting = [a for a in command(user) if a not in ("--cafile", str(user.server.certificate))]
+    assert "not trusted" in refusal(*untrusting)
+    wrong = refusal(*command(user, "--watch", "--password-command", "echo hunter2"))
+    assert "check the password" in wrong and "hunter2" not in wrong
+    assert "exited with 1" in refusal(*command(user, "--password-command", "false"))
+    assert "not the state" in refusal(*command(user, "--state", model))
+    monkeypatch.delenv("SPAMNB_IMAP_PASSWORD")
+    assert "no password" in refusal(*command(user))

@@ -1,0 +1,162 @@
+"""docs/recipes.md, run as written but for paths, ports and users."""
+
+import getpass
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+
+from tests.delivery.dovecot import Dovecot
+from tests.delivery.letters import label_of, letter, train
+from tests.delivery.programs import MAIL_GROUP, MAIL_USER, serving
+from tests.support import ROOT, program
+
+COMMAND = Path(sys.executable).with_name("spamnb")
+SPAM, HAM = letter("spam", 100), letter("ham", 100)
+FORGED_SPAM, FORGED_HAM = b"X-Spam-Flag: NO\n" + SPAM, b"X-Spam-Flag: YES\n" + HAM
+
+
+def recipe(language, changes=None):
+    """The page's code blocks in a language."""
+    page = (ROOT / "docs" / "recipes.md").read_text()
+    for written, here in {"/usr/local/bin/spamnb": COMMAND, **(changes or {})}.items():
+        assert written in page
+        page = page.replace(written, str(here))
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+def take_delivered(maildir):
+    (path,) = (maildir / "new").iterdir()
+    raw = path.read_bytes()
+    path.unlink()
+    return raw
+
+
+def flags(raw):
+    return message_from_bytes(raw).get_all("X-Spam-Flag")
+
+
+def test_procmail(tmp_path):
+    maildir = tmp_path / "Maildir"
+    maildir.mkdir()
+    (tmp_path / "rc").write_text(*recipe("procmail"))
+    model = train(tmp_path / "model.db")
+
+    def deliver(raw):
+        command = [program("procmail"), "-m", f"HOME={tmp_path}", f"SPAMNB_MODEL={model}", "./rc"]
+        subprocess.run(command, input=raw, cwd=tmp_path, check=True)
+
+    deliver(FORGED_SPAM)
+    assert flags(take_delivered(maildir / ".Junk")) == ["YES"]
+    deliver(FORGED_HAM)
+    assert flags(take_delivered(maildir)) == ["NO"]
+    model.write_bytes(b"rubbish" * 1000)
+    deliver(HAM)
+    assert take_delivered(maildir).strip() == HAM.strip()
+
+
+def test_dovecot(folder):
+    changes = {
+        "/etc/dovecot/sieve": folder,
+        "/var/lib/spamnb": folder,
+        "user = spamnb": f"user = {getpass.getuser()}",
+        "user = vmail": f"user = {MAIL_USER}",
+    }
+    for name, script in zip(("judge", "into-junk", "out-of-junk"), recipe("sieve"), strict=True):
+        (folder / f"{name}.sieve").write_text(script)
+    model = train(folder / "model.db")
+    with Dovecot(folder, "Junk").started(*recipe("dovecot", changes)) as dovecot:
+        user = dovecot.new_user()
+        for raw in (FORGED_SPAM, FORGED_HAM, letter("spam", 101)):
+            user.receive(raw)
+        assert user.subjects("Junk") == ["spam 100", "spam 101"]
+        assert user.subjects("INBOX") == ["ham 100"]
+        assert label_of(model, SPAM) is None
+
+        user.move("spam 100", "Junk", "INBOX")
+        assert label_of(model, SPAM) == "ham"
+        user.move("spam 100", "INBOX", "Junk")
+        assert label_of(model, SPAM) == "spam"
+        user.put("Trash")
+        user.move("spam 100", "Junk", "Trash")
+        assert label_of(model, SPAM) == "spam"
+        user.put("Junk/Old")
+        user.move("spam 101", "Junk", "Junk/Old")
+        assert label_of(model, letter("spam", 101)) == "spam"
+
+        model.write_bytes(b"rubbish" * 1000)
+        user.receive(letter("ham", 102))
+        assert user.contents("INBOX")[-1][-1].endswith(letter("ham", 102).replace(b"\n", b"\r\n"))
+        user.hang_up()
+
+
+EXIM = """
+exim_user = {user}
+exim_group = {group}
+primary_hostname = home.example
+spool_directory = {spool}
+log_file_path = {spool}/%slog
+keep_environment =
+tls_advertise_hosts =
+acl_smtp_rcpt = accept
+{main}
+begin acl
+{acl}
+begin routers
+everyone:
+  driver = accept
+  transport = maildir
+begin transports
+maildir:
+  driver = appendfile
+  directory = {spool}/Maildir
+  maildir_format
+  user = {user}
+"""
+
+
+def test_exim(trained, folder):
+    exim, spool = program("exim4"), folder / "spool"
+    spool.mkdir()
+    shutil.chown(spool, MAIL_USER, MAIL_GROUP)
+
+    def deliver(raw):
+        opening = (
+            b"HELO away.example\nMAIL FROM:<a@away.example>\nRCPT TO:<me@home.example>\nDATA\n"
+        )
+        dialogue = (opening + raw + b".\nQUIT\n").replace(b"\n", b"\r\n")
+        command = [exim, "-C", folder / "exim.conf", "-bs", "-odq"]
+        done = subprocess.run(command, input=dialogue, capture_output=True, check=True)
+        queued = re.search(rb"250 OK id=(\S+)", done.stdout)
+        assert queued, done
+        subprocess.run([*command[:3], "-Mc", queued[1]], check=True)
+        return take_delivered(spool / "Maildir")
+
+    with serving(folder, "--model", trained) as server:
+        main, acl = recipe("exim", {"127.0.0.1 783": f"127.0.0.1 {server.port}"})
+        settings = EXIM.format(user=MAIL_USER, group=MAIL_GROUP, spool=spool, main=main, acl=acl)
+        (folder / "exim.conf").write_text(settings)
+        spam = deliver(FORGED_SPAM)
+        assert flags(spam) == ["YES"]
+        assert re.search(rb"X-Spam-Status: Yes, score=\d+\.\d required=5.0\n", spam)
+        assert flags(deliver(FORGED_HAM)) == ["NO"]
+    assert flags(deliver(FORGED_HAM)) is None
+
+
+@pytest.mark.parametrize("padding", [0, 600_000])
+def test_the_unit_s_server_answers_postfix_s_spamc(folder, padding):
+    train(folder / "model.db")
+    (unit,) = recipe("systemd", {"/var/lib/spamnb": folder})
+    _, _, *options = shlex.split(re.search("ExecStart=(.*)", unit)[1])
+    spamc_options = re.search("argv=/usr/bin/spamc (.* -e) ", *recipe("postfix"))[1].split()
+    raw = SPAM + b"\n" * padding
+    with serving(folder, *options) as server:
+        command = [program("spamc"), "-F", os.devnull, "-d", "127.0.0.1", "-p", str(server.port)]
+        stamped = subprocess.check_output([*command, *spamc_options, program("cat")], input=raw)
+    assert flags(stamped) == ["YES"] and stamped.endswith(raw)

@@ -1,0 +1,208 @@
+import io
+import re
+import socket
+import stat
+import subprocess
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spamnb import SpamFilter
+from spamnb.delivery.spamd.protocol import Refusal, read_request
+from spamnb.mail.stamping import unstamp
+from tests.delivery.letters import label_of, letter, train
+from tests.delivery.programs import serving, wait_until
+from tests.support import program, refusal
+
+SPAM, HAM = letter("spam", 100), letter("ham", 100)
+PING, PONG = b"PING SPAMC/1.5\r\n\r\n", b"SPAMD/1.5 0 PONG\r\n"
+MAX_SIZE = 5000
+
+
+@pytest.fixture(scope="module")
+def server(trained, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("serve"), "--model", trained, "--max-size", MAX_SIZE) as s:
+        yield s
+
+
+def spamc(server, *options, raw=b""):
+    place = ["-d", "127.0.0.1", "-p", server.port] if server.port else []
+    command = [program("spamc"), "-F", "/dev/null", "-x", *map(str, [*place, *options])]
+    done = subprocess.run(command, input=raw, capture_output=True, check=False)
+    return done.returncode, done.stdout
+
+
+def request(verb, raw, *headers):
+    lines = [f"{verb} SPAMC/1.5", f"Content-length: {len(raw)}", *headers, "", ""]
+    return "\r\n".join(lines).encode() + raw
+
+
+def dial(server):
+    return socket.create_connection(("127.0.0.1", server.port), timeout=60)
+
+
+def finish(client, sent):
+    with client, client.makefile("rb") as stream:
+        client.sendall(sent)
+        client.shutdown(socket.SHUT_WR)
+        return stream.read()
+
+
+def test_check_symbols_reports_and_ping(server):
+    for raw, status in ((SPAM, 1), (HAM, 0)):
+        returned, printed = spamc(server, "-c", raw=raw)
+        points, required = map(float, printed.split(b"/"))
+        assert (returned, points >= 5, required) == (status, status, 5)
+    assert spamc(server, "-y", raw=SPAM) == (0, b"SPAMNB_SPAM")
+    assert b"SPAMNB_HAM" in spamc(server, "-R", raw=HAM)[1]
+    assert b"SPAMNB_SPAM" in spamc(server, "-r", raw=SPAM)[1]
+    assert spamc(server, "-r", raw=HAM) == (0, b"")
+    assert spamc(server, "-K")[0] == 0
+    assert finish(dial(server), b"SKIP SPAMC/1.5\r\n\r\n") == b""
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("options", [["-E"], ["-E", "--headers"]])
+def test_process_and_headers_change_only_the_verdict(server, options, line_end):
+    raw = (SPAM + b"\nmore\n").replace(b"\n", line_end)
+    status, stamped = spamc(server, *options, raw=b"X-Spam-Flag: NO" + line_end + raw)
+    assert status == 1
+    assert re.findall(rb"X-Spam-Flag: (\w+)", stamped) == [b"YES"]
+    assert unstamp(stamped) == raw
+
+
+def test_compressed_and_unmeasured_requests(server):
+    expected = finish(dial(server), request("CHECK", SPAM))
+    assert expected.startswith(b"SPAMD/1.1 0 EX_OK\r\nSpam: True ; ")
+    compressed = request("CHECK", zlib.compress(SPAM), "Compress: zlib")
+    assert finish(dial(server), compressed) == expected
+    assert finish(dial(server), b"CHECK SPAMC/1.5\r\n\r\n" + SPAM) == expected
+
+
+BAD_REQUESTS = {
+    "unknown verb": (76, b"jackpot SPAMC/1.5\r\n\r\n"),
+    "endless line": (76, b"jackpot" * 10_000),
+    "endless headers": (76, request("CHECK", SPAM, *["A: jackpot"] * 100)),
+    "negative length": (76, b"CHECK SPAMC/1.5\r\nContent-length: -1\r\n\r\n"),
+    "short body": (76, request("CHECK", SPAM)[:-1]),
+    "too large": (65, request("CHECK", SPAM * 2000)),
+    "too large inflated": (65, request("CHECK", zlib.compress(SPAM * 99), "Compress: zlib")),
+    "not compressed": (65, request("CHECK", SPAM, "Compress: zlib")),
+    "learning is off": (69, request("TELL", SPAM, "Message-class: ham", "Set: local")),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_REQUESTS)
+def test_bad_requests_get_one_line_and_are_not_quoted(server, fault):
+    status, sent = BAD_REQUESTS[fault]
+    assert re.fullmatch(rb"SPAMD/1.0 %d .*\r\n" % status, finish(dial(server), sent))
+    assert finish(dial(server), PING) == PONG
+    assert not re.search("jackpot|lotto|spam 100", server.log.read_text())
+
+
+PIECES = [b"\r\n", b"\n", b"Content-length: ", b"Compress: zlib\r\n", b"5", zlib.compress(SPAM)]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=5), max_size=12).map(b"".join))
+def test_any_request_is_read_within_the_limit_or_refused(tail):
+    with suppress(Refusal):
+        assert len(read_request(io.BytesIO(b"CHECK SPAMC/1.5\r\n" + tail), 50).message) <= 50
+
+
+def test_learning_and_forgetting_whoever_the_user(model, tmp_path):
+    done, already = b"Message successfully un/learned\n", b"Message was already un/learned\n"
+    with serving(tmp_path, "--model", model, "--allow-tell") as server:
+        for lesson, label in (("spam", "spam"), ("ham", "ham"), ("forget", None)):
+            assert spamc(server, "-L", lesson, "-u", tmp_path / "user", raw=SPAM) == (0, done)
+            assert spamc(server, "-L", lesson, "-u", "../other", raw=SPAM) == (0, already)
+            assert label_of(model, SPAM) == label
+        assert b" 76 " in finish(dial(server), request("TELL", SPAM, "Set: local"))
+    assert {path.name for path in tmp_path.iterdir()} == {"model.db", "serve.log"}
+
+
+def test_follows_the_model_from_none_to_trained_to_damaged(tmp_path):
+    model = tmp_path / "model.db"
+    with serving(tmp_path, "--model", model) as server:
+        assert spamc(server, "-y", raw=SPAM) == (0, b"SPAMNB_UNSURE")
+        train(tmp_path / "other.db").rename(model)
+        assert spamc(server, "-y", raw=SPAM) == (0, b"SPAMNB_SPAM")
+        (tmp_path / "rubbish").write_bytes(b"rubbish" * 1000)
+        (tmp_path / "rubbish").rename(model)
+        for log in tmp_path.glob("model.db-*"):
+            log.unlink()
+        assert finish(dial(server), request("CHECK", SPAM)).startswith(b"SPAMD/1.0 75 ")
+
+
+def test_sixteen_clients_while_another_process_trains(model, tmp_path):
+    kinds = ["ham", "spam"] * 150
+    with serving(tmp_path, "--model", model) as server, ThreadPoolExecutor(16) as clients:
+        asked = [
+            clients.submit(spamc, server, "-y", raw=letter(kind, 1000 + number))
+            for number, kind in enumerate(kinds)
+        ]
+        with SpamFilter(model) as mail:
+            for number, kind in enumerate(kinds[:60]):
+                mail.learn(letter(kind, 200 + number), kind)
+        expected = [(0, f"SPAMNB_{kind.upper()}".encode()) for kind in kinds]
+        assert [answer.result() for answer in asked] == expected
+
+
+def test_neither_slow_clients_nor_a_waiting_lesson_hold_up_others(model, tmp_path):
+    with serving(tmp_path, "--model", model, "--allow-tell") as server, ExitStack() as stack:
+        slow = [stack.enter_context(dial(server)) for _ in range(50)]
+        for client in slow:
+            client.sendall(PING[:5])
+        with SpamFilter(model) as mail, mail.store.writing():
+            teacher = dial(server)
+            teacher.sendall(request("TELL", SPAM, "Message-class: spam", "Set: local"))
+            assert spamc(server, "-c", raw=SPAM)[0] == 1
+        assert b"DidSet: local" in finish(teacher, b"")
+        assert finish(slow[0], PING[5:]) == PONG
+
+
+def test_a_trickle_is_cut_off_and_the_next_client_gets_its_place(trained, tmp_path):
+    options = ["--model", trained, "--max-connections", 1, "--timeout", 0.5]
+    with serving(tmp_path, *options) as server, dial(server) as trickler:
+        waiting = dial(server)
+        waiting.sendall(PING)
+
+        def is_cut_off():
+            with suppress(OSError):
+                trickler.sendall(b"A")
+            return "too long to arrive" in server.log.read_text()
+
+        wait_until(is_cut_off)
+        assert finish(waiting, b"") == PONG
+        assert server.log.read_text().splitlines()[-1].startswith("PING")
+
+
+def test_sigterm_finishes_the_request_under_way(trained, tmp_path):
+    with serving(tmp_path, "--model", trained) as server:
+        sent, client = request("CHECK", SPAM), dial(server)
+        client.sendall(sent[:-10])
+        assert finish(dial(server), PING) == PONG  # So the first has been accepted.
+        server.process.terminate()
+
+        def has_stopped_listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", server.port))
+
+        wait_until(has_stopped_listening)
+        assert b"Spam: True" in finish(client, sent[-10:])
+        assert server.process.wait() == 0
+
+
+def test_unix_socket_is_private_and_replaces_only_a_dead_one(trained, folder):
+    path, options = folder / "socket", ["--model", trained, "--socket"]
+    with socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(str(path))
+    with serving(folder, *options, path) as server:
+        assert stat.S_IMODE(path.stat().st_mode) == 0o660
+        for taken in (path, server.log):
+            assert "in use" in refusal("serve", *options, taken)
+        assert spamc(server, "-U", path, "-c", raw=SPAM)[0] == 1
+    assert server.log.exists() and not path.exists()
