@@ -19,12 +19,11 @@ _VERDICT_FIELD = re.compile(
 
 
 def can_stamp(raw: bytes) -> bool:
-    """Whether there is a header block to add to. Plain text has none, nor has a UTF-16 file."""
-    if not _FIRST_FIELD.match(raw, _header_span(raw)[0]):
+    """Whether there is a header block to add to: not in plain text, or UTF-16 or CR-only files."""
+    is_cr_only = b"\n" not in raw and b"\r" in raw
+    if is_cr_only or not _FIRST_FIELD.match(raw, _header_span(raw)[0]):
         return False
-    opening, has_headers = unframe(raw[:HEADER_BLOCK_BYTES], Budget())
-    is_one_line_by_mistake = b"\n" in opening and b"\n" not in raw  # Its lines end in a bare CR.
-    return has_headers and not is_one_line_by_mistake
+    return unframe(raw[:HEADER_BLOCK_BYTES], Budget())[1]
 
 
 def unstamp(raw: bytes) -> bytes:

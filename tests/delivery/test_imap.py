@@ -2,7 +2,6 @@ import itertools
 import json
 import re
 import shutil
-from contextlib import contextmanager
 from datetime import datetime
 
 import pytest
@@ -13,32 +12,26 @@ from tests.delivery.dovecot import PASSWORD, Dovecot
 from tests.delivery.killing import run_until
 from tests.delivery.letters import label_of, letter
 from tests.delivery.programs import running, wait_until
-from tests.support import SPAMNB, refusal
+from tests.support import SPAMNB, refusal, spamnb
 
 JUNK = "Übler Kram"  # Only its flag tells what it is.
 SEEN, DELETED = b"\\Seen", b"\\Deleted"
 SPAM, HAM = letter("spam", 100), letter("ham", 100)
-CAPABILITIES = {
+NOON = datetime(2024, 1, 1, 12)
+SERVERS = {
     "modern": "",
     "no MOVE": "imap_capability = IMAP4rev1 UIDPLUS",
     "no UIDPLUS": "imap_capability = IMAP4rev1",
+    "room for one": "imap_capability = IMAP4rev1 UIDPLUS\nmail_plugins = quota\n"
+    "plugin {\n quota = maildir\n quota_rule = *:messages=1\n quota_grace = 0\n}",
 }
-on_every_server = pytest.mark.parametrize("dovecot", CAPABILITIES, indirect=True)
-
-
-@contextmanager
-def started(kind):
-    with (
-        open_folder() as folder,
-        Dovecot(folder, f'"{JUNK}"').started(CAPABILITIES[kind]) as server,
-    ):
-        server.kind = kind
-        yield server
 
 
 @pytest.fixture(scope="module")
 def dovecot(request):
-    with started(getattr(request, "param", "modern")) as server:
+    kind = getattr(request, "param", "modern")
+    with open_folder() as folder, Dovecot(folder, f'"{JUNK}"').started(SERVERS[kind]) as server:
+        server.kind = kind
         yield server
 
 
@@ -100,7 +93,7 @@ def forget_keywords(user, folder):
     user.client.remove_flags(user.client.search(), ["SpamnbMoved"])
 
 
-@on_every_server
+@pytest.mark.parametrize("dovecot", ["modern", "no MOVE", "no UIDPLUS"], indirect=True)
 def test_learn_move_rescue_and_junk_again(user, sort, model):
     model.unlink()
     fill(user)
@@ -182,11 +175,10 @@ def test_unread_rescue_of_the_provider_s_mistake(user, sort, model):
 
 
 def test_spam_delivered_again_is_no_rescue(user, sort, model):
-    noon = datetime(2024, 1, 1, 12)
-    user.put("INBOX", SPAM, SPAM, arrived=noon)
+    user.put("INBOX", SPAM, SPAM, arrived=NOON)
     sort()
     assert user.subjects(JUNK) == ["spam 100"] * 2
-    user.put("INBOX", SPAM, arrived=noon)
+    user.put("INBOX", SPAM, arrived=NOON)
     sort()
     user.put("Trash")
     for _ in range(2):
@@ -227,8 +219,8 @@ def test_dry_run_gives_the_real_verdicts_and_changes_nothing(user, sort, model, 
 
 def test_a_second_run_downloads_nothing(user, sort):
     fill(user)
-    user.put("INBOX", HAM)
-    user.put("Lists", letter("ham", 101))
+    user.put("INBOX", HAM, arrived=NOON)
+    user.put("Lists", letter("ham", 101), arrived=NOON)
     user.hang_up()
     sort()
     sort()
@@ -285,10 +277,38 @@ def test_subjects_reach_the_terminal_inert(user, command, capsys):
     assert "hello" in printed and "\x1b" not in printed and "\nhello" not in printed
 
 
-def test_ways_to_log_in(user, sort):
-    assert sort("--starttls", "--port", user.server.starttls_port)[1] == {}
-    assert sort("--oauth")[1] == {}
-    assert sort("--user", "zoe", "--password-command", "printf 'pässwörd\\nnotes'")[1] == {}
+@pytest.mark.parametrize("way", ["starttls", "oauth", "command"])
+def test_ways_to_log_in(user, sort, way):
+    options = {
+        "starttls": ["--starttls", "--port", user.server.starttls_port],
+        "oauth": ["--oauth"],
+        "command": ["--password-command", "printf 'pässwörd\\nnotes'"],
+    }
+    if way == "command":
+        user.name = "zoe"
+    user.put("INBOX", SPAM)
+    sort(*options[way])
+    assert (user.subjects("INBOX"), user.subjects(JUNK)) == ([], ["spam 100"])
+
+
+def test_large_folders_are_read_in_pieces(user, sort, model, monkeypatch):
+    monkeypatch.setattr("spamnb.delivery.imap.account._UIDS_PER_SEARCH", 4)
+    monkeypatch.setattr("spamnb.delivery.imap.account._UIDS_PER_FETCH", 3)
+    monkeypatch.setattr("spamnb.delivery.imap.ledger._PAGE", 7)
+    model.unlink()
+    fill(user)
+    user.put("INBOX", SPAM)
+    assert sort()[0]["new"] == 40
+    assert user.subjects(JUNK) == ["spam 100"]
+
+
+@pytest.mark.parametrize("dovecot", ["room for one"], indirect=True)
+def test_a_refused_copy_leaves_the_original(user, command):
+    user.put("INBOX", SPAM)
+    for _ in range(2):
+        assert "Quota" in spamnb(*command(user), status=3).stderr
+    ((subject, _, flags, _),) = user.contents("INBOX")
+    assert subject == "spam 100" and DELETED not in flags
 
 
 def test_named_junk_folder(user, sort, command):

@@ -82,10 +82,10 @@ def _log_in(client: IMAPClient, login: Login, secret: str) -> None:
             client.oauth2_login(login.user, secret)
         elif login.is_oauth:
             client.oauthbearer_login(login.user, secret)
-        elif credentials.isascii():
-            client.login(login.user, secret)
-        else:  # LOGIN takes only ASCII.
+        elif client.has_capability("AUTH=PLAIN") or not credentials.isascii():
             client.plain_login(login.user, secret)
+        else:  # LOGIN comes last: it takes only ASCII, and imaplib does not quote the user.
+            client.login(login.user, secret)
     except LoginError as error:
         reason = str(error).replace(secret, "***").removeprefix("b'").removesuffix("'")
         # A wrong password is not tried again: that could get the account locked.
