@@ -187,3 +187,10 @@ def test_points_reach_five_exactly_for_spam(cutoff, margin, reason):
     label = "spam" if score > cutoff and not reason else "unsure"
     verdict = Verdict(label, 0.5, score, Cutoffs(cutoff, cutoff), reason, ())
     assert (float(f"{points(verdict):.1f}") >= 5) == verdict.is_spam
+
+
+def test_delivery_loads_no_heavy_library():
+    modules = "spamnb.delivery.pipe, spamnb.delivery.spamd.server, spamnb.delivery.imap.running"
+    listing = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([SPAMNB[0], "-c", listing], text=True).split()
+    assert not {"sklearn", "scipy", "nltk", "pandas", "matplotlib"} & set(loaded)

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamnb import SpamFilter
+from spamnb.delivery.pipe import with_verdict
 from spamnb.delivery.spamd.protocol import Refusal, read_request
 from spamnb.mail.stamping import unstamp
 from tests.delivery.letters import label_of, letter, train
@@ -120,6 +121,7 @@ def test_learning_and_forgetting_whoever_the_user(model, tmp_path):
             assert spamc(server, "-L", lesson, "-u", tmp_path / "user", raw=SPAM) == (0, done)
             assert spamc(server, "-L", lesson, "-u", "../other", raw=SPAM) == (0, already)
             assert label_of(model, SPAM) == label
+            assert spamc(server, raw=SPAM)[1] == with_verdict(SPAM, model, "multinomial", False)
         assert b" 76 " in finish(dial(server), request("TELL", SPAM, "Set: local"))
     assert {path.name for path in tmp_path.iterdir()} == {"model.db", "serve.log"}
 
