@@ -1,5 +1,10 @@
 """Errors that a user can act on. Each message is one line: the cause, then the remedy."""
 
+import re
+
+_PASSWORD_IN_QUERY = re.compile(r"(password=)[^&]*", re.IGNORECASE)
+_PASSWORD_BEFORE_HOST = re.compile(r"(://[^:/]*:).*@", re.DOTALL)
+
 
 class SpamnbError(Exception):
     """Base of every error that spamnb raises on purpose."""
@@ -11,3 +16,8 @@ class SourceError(SpamnbError):
 
 class ModelError(SpamnbError):
     """A model is missing, damaged, read-only, too new or out of reach."""
+
+
+def without_password(text: str) -> str:
+    """Text that may quote a database URL, made safe to show."""
+    return _PASSWORD_BEFORE_HOST.sub(r"\1***@", _PASSWORD_IN_QUERY.sub(r"\1***", text))

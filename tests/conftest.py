@@ -4,7 +4,8 @@ import tarfile
 import pytest
 from hypothesis import settings
 
-from tests.support import shared
+from spamnb import SpamFilter
+from tests.support import sample_mail, shared
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -48,3 +49,18 @@ def spamassassin(tmp_path_factory):
 def enron(tmp_path_factory):
     """The unpacked enron1 corpus: a folder with `spam/` and `ham/`."""
     return unpack("enron1", tmp_path_factory)
+
+
+@pytest.fixture
+def blank():
+    """A filter that has learned nothing."""
+    with SpamFilter(":memory:") as mail:
+        yield mail
+
+
+@pytest.fixture
+def model(tmp_path):
+    """The path of a model that has learned the sample mail."""
+    with SpamFilter(tmp_path / "model.db") as mail:
+        mail.learn_many(sample_mail())
+    return tmp_path / "model.db"

@@ -49,3 +49,28 @@ def refusal(*arguments, **options):
     (line,) = spamnb(*arguments, status=3, **options).stderr.splitlines()
     assert "unexpected" not in line
     return line
+
+
+def sample_mail():
+    """Every sample message as (bytes, label)."""
+    return [(path.read_bytes(), path.parent.name) for path in sorted(SAMPLES.glob("*/*.eml"))]
+
+
+def letter(subject, body="Some words.", headers=""):
+    """A small message. `headers` are whole lines to put first."""
+    return f"{headers}From: sender@example.com\nSubject: {subject}\n\n{body}\n".encode()
+
+
+def tokens_of(mail, message, *fields):
+    """The tokens that `explain` lists for a message, in the given fields or in all."""
+    clues = mail.explain(message).clues
+    return {clue.token for clue in clues if not fields or clue.field in fields}
+
+
+def contents_of(mail):
+    """All that a model has counted, in a form that can be compared."""
+    with mail.store.reading() as view:
+        summary, counts, spectrum = view.evidence(None)
+        records = {r.identity: (r.label, r.weight, r.keys.tobytes()) for r in view.records()}
+    totals = summary.messages, summary.weights, summary.totals, summary.tokens
+    return totals, counts.to_bytes(), spectrum.to_bytes(), records

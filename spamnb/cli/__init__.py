@@ -1,5 +1,6 @@
 """The `spamnb` command. Each command parses its arguments, calls the library and prints."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -8,7 +9,7 @@ import click
 
 from spamnb import __version__
 from spamnb.cli.output import note
-from spamnb.errors import SpamnbError
+from spamnb.errors import SpamnbError, without_password
 
 # 1 is kept for `classify --check` finding spam.
 EXIT_USAGE, EXIT_FAILURE, EXIT_INTERRUPTED, EXIT_BROKEN_PIPE = 2, 3, 130, 141
@@ -48,6 +49,8 @@ def spamnb() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 
@@ -83,5 +86,5 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(reason: str, status: int = EXIT_FAILURE) -> int:
-    note(f"spamnb: {' '.join(reason.split())}")
+    note(f"spamnb: {' '.join(without_password(reason).split())}")
     return status

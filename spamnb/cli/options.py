@@ -50,7 +50,10 @@ class Share(click.ParamType):
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         number, percent, rest = value.strip().replace(",", ".").partition("%")
-        share = click.FLOAT.convert(number + rest, param, ctx) / (100 if percent else 1)
+        try:
+            share = float(number + rest) / (100 if percent else 1)
+        except ValueError:
+            self.fail("write it like 25% or 0.25.", param, ctx)
         if not percent and share > self._bare_up_to:
             self.fail(f"write {value}% or {share * 100:g}%, whichever you mean.", param, ctx)
         if not 0 < share < 1:

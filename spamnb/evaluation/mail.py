@@ -1,4 +1,4 @@
-"""Trying the filter on labelled mail, with the filter's own code and a model that is thrown away."""
+"""Trying the filter's own code on labelled mail, with a model that is thrown away."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -123,7 +123,7 @@ def _places(examples: list[Example]) -> np.ndarray:
     """Spread each class evenly over 0 to 1. Messages with the same words share one place."""
     groups = [example.record.words or example.record.identity for example in examples]
     label_of = {group: e.record.label for group, e in zip(groups, examples, strict=True)}
-    places = {}
+    places: dict[bytes | str, float] = {}
     for label in LABELS:
         members = [group for group in label_of if label_of[group] == label]
         random.Random(0).shuffle(members)

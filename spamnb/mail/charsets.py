@@ -8,7 +8,9 @@ import webencodings
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Mail uses these, and browsers, whose labels webencodings knows, refuse them.
-_MAIL_ONLY = {"utf-7": "utf_7", "iso-2022-kr": "iso2022_kr", "hz-gb-2312": "hz"}
+_MAIL_ONLY = re.compile(
+    r"utf-7|iso-2022-(?:kr|jp-[123])|hz-gb-2312|(?:cp|ibm)(?:437|85[0257]|9(?:32|36|49|50))"
+)
 # Bytes in these can pass for UTF-8, so their label is believed first.
 _SEVEN_BIT = ("utf-16", "utf-7", "iso2022", "hz")
 _WESTERN = "cp1252"
@@ -27,6 +29,8 @@ def decode_text(data: bytes, label: str | None = None) -> str:
     if data.startswith(BYTE_ORDER_MARKS):
         return webencodings.decode(data, "utf-8")[0]
     codec = _codec(label)
+    if codec.startswith("utf-16") and b"\0" not in data:  # No space or line end: not UTF-16.
+        codec = _WESTERN
     if codec.startswith(_SEVEN_BIT):
         return data.decode(codec, "replace")
     if b"\x1b$B" in data:
@@ -46,8 +50,8 @@ def decode_text(data: bytes, label: str | None = None) -> str:
 def _codec(label: str | None) -> str:
     if not label or not label.isascii():
         return _WESTERN
-    if label.lower() in _MAIL_ONLY:
-        return _MAIL_ONLY[label.lower()]
+    if _MAIL_ONLY.fullmatch(label.lower()):
+        return codecs.lookup(label.lower().replace("ibm", "cp")).name
     encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("_", "-"))
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
         return _WESTERN

@@ -18,7 +18,7 @@ _FAMILIAR_FIELD = re.compile(
     rb"|content-type|content-transfer-encoding):",
     re.MULTILINE | re.IGNORECASE,
 )
-_ENCODED_WORD = re.compile(r"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)\?=")
+_ENCODED_WORD = re.compile(r"=\?([^?\s]{0,60})\?([bBqQ])\?((?:[^?]*+\?(?!=)){0,4}+[^?]*+)\?=")
 _PARAMETER = re.compile(r"""[;\s]([\w-]++)(\*[\d*]*+)?\s*+=\s*+(?:"([^"]*+)"?|([^;\s]*+))""")
 _SECTION_CHARSET = re.compile(r"^[\w-]*+'[\w-]*+'")
 

@@ -1,11 +1,10 @@
 """HTML to the text that a reader sees."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from spamnb.mail.html_guard import RENAMED, tame
 from spamnb.mail.limits import Budget
 from spamnb.mail.styles import Look, restyle, stylesheet_rules
 
@@ -22,15 +21,9 @@ _STYLE_OF_ATTRIBUTE = {
     "background": "background-image:url()",
     "hidden": "display:none",
 }
-
-# The parser copies every unclosed formatting tag into every later block, at a cost of tags
-# times size. Past these bounds such tags are renamed, which makes them ordinary inline elements.
-_FORMATTING_TAG = re.compile(
-    r"(</?)(?=(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/>])", re.IGNORECASE
-)
-_RENAMED = "spamnb-"
-_CHEAP_TAGS = 800
-_CHEAP_COPIES = 30_000_000
+_STYLE_LENGTH = 4000
+_WORTH_READING = frozenset({*_STYLE_OF_ATTRIBUTE, "style", "size", "href", "src"})
+_ATTRIBUTES_READ = _WORTH_READING | {"class", "id"}
 
 
 class Page(NamedTuple):
@@ -41,7 +34,7 @@ class Page(NamedTuple):
 
 
 def read_html(html: str, budget: Budget) -> Page:
-    tree = LexborHTMLParser(_mend(html, budget))
+    tree = LexborHTMLParser(tame(html, _ATTRIBUTES_READ, budget))
     rules = stylesheet_rules("".join(sheet.text() for sheet in tree.tags("style")))
     shown: list[str] = []
     tags: set[str] = set()
@@ -49,51 +42,33 @@ def read_html(html: str, budget: Budget) -> Page:
     hides_text = False
 
     # An explicit stack, since nesting may run deeper than Python's recursion.
-    open_elements: list[tuple[Iterator[LexborNode], Look, str]] = []
-    if tree.root is not None:
-        open_elements.append((iter([tree.root]), Look(), ""))
-    while open_elements:
-        children, look, ending = open_elements[-1]
-        for node in children:
-            tag = node.tag or "-comment"
-            if tag == "-text":
-                text = node.text_content or ""
-                if not look.hides_text:
-                    shown.append(text)
-                elif text.strip():
-                    hides_text = True
-                    shown.append("" if look.removed or look.tiny else " ")
-                continue
-            tag = tag.removeprefix(_RENAMED)
+    parents: list[tuple[LexborNode, Look, str]] = []
+    node, look = tree.root, Look()
+    while node is not None or parents:
+        if node is None:
+            node, look, gap = parents.pop()
+            shown.append(gap)
+        elif (tag := node.tag) == "-text":
+            text = node.text_content or ""
+            if not look.hides_text:
+                shown.append(text)
+            else:
+                hides_text = hides_text or not text.isspace()
+                shown.append("" if look.removed or look.tiny else " ")
+        elif tag is not None:
             tags.add(tag)
-            if tag in _NEVER_SHOWN:
-                continue
-            if attributes := node.attributes:
-                if link := attributes.get("href") or attributes.get("src"):
-                    links.append(link)
-            style = _style(tag, attributes, rules) if attributes or rules else ""
-            inner = restyle(look, style) if style else look
+            attributes, inner = node.attributes, look
+            if rules or not _WORTH_READING.isdisjoint(attributes):
+                inner = restyle(look, _style(tag.removeprefix(RENAMED), attributes, rules))
+                links += filter(None, (attributes.get("href"), attributes.get("src")))
             gap = " " if tag in _BREAKS_WORDS and not inner.removed else ""
             shown.append(gap)
-            open_elements.append((node.iter(include_text=True), inner, gap))
-            break
-        else:
-            shown.append(ending)
-            open_elements.pop()
-    return Page("".join(shown), tags, links, hides_text)
-
-
-def _mend(html: str, budget: Budget) -> str:
-    """HTML that is within the limits, and that no unclosed comment blanks."""
-    closed, mark, rest = html.rpartition("-->")
-    html = closed + mark + rest.replace("<!--", "")
-    tags = html.count("<")
-    allowed = budget.spend("HTML tags", tags)
-    if allowed < tags:
-        html = html[: len(html) - len(html.split("<", allowed + 1)[-1]) - 1]
-    if budget.spent("HTML tags") > _CHEAP_TAGS or tags * len(html) > _CHEAP_COPIES:
-        html = _FORMATTING_TAG.sub(rf"\1{_RENAMED}", html)
-    return html
+            if tag not in _NEVER_SHOWN:
+                parents.append((node, look, gap))
+                node, look = node.first_child, inner
+                continue
+        node = node.next
+    return Page("".join(shown), {tag.removeprefix(RENAMED) for tag in tags}, links, hides_text)
 
 
 def _style(tag: str, attributes: dict[str, str | None], rules: dict[str, str]) -> str:
@@ -109,5 +84,5 @@ def _style(tag: str, attributes: dict[str, str | None], rules: dict[str, str]) -
         selectors = [tag, *(f".{name}" for name in classes), f"#{attributes.get('id')}"]
         styles += filter(None, (rules.get(selector.lower()) for selector in selectors))
     if inline := attributes.get("style"):
-        styles.append(inline)
+        styles.append(inline[:_STYLE_LENGTH])
     return ";".join(styles)

@@ -9,6 +9,7 @@ Colour = tuple[int, ...]
 Declarations = Mapping[str, str]
 
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_TRANSPARENT: Colour = ()
 _NAMED_COLOURS = {"white": _WHITE, "black": _BLACK, "snow": _WHITE, "ivory": (255, 255, 240)}
 _COLOUR = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\((\d{1,3})\D+(\d{1,3})\D+(\d{1,3})")
 _CLEAR = re.compile(r"transparent|rgba\(.*,\s*0?\.?0+\s*\)")
@@ -29,22 +30,14 @@ class Look(NamedTuple):
     tiny: bool = False
     colour: Colour | None = _BLACK
     background: Colour | None = _WHITE
-
-    @property
-    def hides_text(self) -> bool:
-        if self.removed or self.invisible or self.tiny or self.colour == ():
-            return True
-        if self.colour is None or self.background is None:
-            return False
-        distances = (abs(a - b) for a, b in zip(self.colour, self.background, strict=True))
-        return sum(distances) < _SAME_COLOUR_DISTANCE
+    hides_text: bool = False
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def restyle(look: Look, style: str) -> Look:
     """The look of a child with this `style`. It can undo all that it inherits but removal."""
     declared = _declarations(style)
-    removed, invisible, tiny, colour, background = look
+    removed, invisible, tiny, colour, background, _ = look
     if "visibility" in declared:
         invisible = declared["visibility"] in ("hidden", "collapse")
     if size := declared.get("font-size") or declared.get("font"):
@@ -52,12 +45,14 @@ def restyle(look: Look, style: str) -> Look:
         relative = size.endswith(("em", "%")) and not size.endswith("rem")
         tiny = (tiny and relative) or _at_most(size, _LEGIBLE_PIXELS - 0.01)
     if declared.get("color", "inherit") != "inherit":
-        colour = () if _CLEAR.match(declared["color"]) else _colour(declared["color"])
+        colour = _TRANSPARENT if _CLEAR.match(declared["color"]) else _colour(declared["color"])
     for name in ("background", "background-color", "background-image"):
         paint = declared.get(name, "none")
         if paint != "none" and not _CLEAR.match(paint):
             background = _colour(paint)
-    return Look(removed or _removes(declared), invisible, tiny, colour, background)
+    removed = removed or _removes(declared)
+    hides_text = removed or invisible or tiny or _blends_in(colour, background)
+    return Look(removed, invisible, tiny, colour, background, hides_text)
 
 
 def stylesheet_rules(css: str) -> dict[str, str]:
@@ -73,6 +68,9 @@ def stylesheet_rules(css: str) -> dict[str, str]:
             for selector in [] if open_blocks else selectors.split(","):
                 if simple := _SIMPLE_SELECTOR.fullmatch(selector.strip()):
                     rules.setdefault(simple[1] or simple[2], []).append(text[:1000])
+                elif "background" in text[:1000]:
+                    # It may lie behind any text, so white text is no longer known to be hidden.
+                    rules["html"] = ["background-image:url()"]
         text = piece
     return {selector: ";".join(styles[-4:]) for selector, styles in rules.items()}
 
@@ -96,6 +94,12 @@ def _removes(declared: Declarations) -> bool:
             and any_at_most(1, "height", "max-height", "width", "max-width")
         )
     )
+
+
+def _blends_in(colour: Colour | None, background: Colour | None) -> bool:
+    if not colour or not background:
+        return colour == _TRANSPARENT
+    return sum(abs(a - b) for a, b in zip(colour, background, strict=True)) < _SAME_COLOUR_DISTANCE
 
 
 def _at_most(length: str, pixels: float) -> bool:

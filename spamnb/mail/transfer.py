@@ -6,7 +6,13 @@ import re
 _BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
-_PROSE = re.compile(rb"^(?:--|__|[^ \n]*+ [^ \n]++ [^ \n])", re.MULTILINE)
+# A signature's dashes, or three words that are not just base64 in spaced groups.
+_PROSE = re.compile(
+    rb"^(?:--|__|(?=[^ \n]*+ [^ \n]++ [^ \n])(?!(?:(?:[\w+/=]{4})++ ?)++$))", re.MULTILINE
+)
+_BASE64_BLOCK = re.compile(
+    rb"^(?:[A-Za-z0-9+/]{24,}+=*+\n)++(?:[A-Za-z0-9+/]++=*+$)?", re.MULTILINE
+)
 
 
 def decode_body(body: bytes, encoding: str) -> bytes:
@@ -27,8 +33,9 @@ def decode_base64(encoded: bytes) -> bytes:
 
 
 def _decode_base64_body(body: bytes) -> bytes:
-    """Prose after the encoded lines, such as a list's footer, is kept as it is."""
+    """Prose among the encoded lines, such as a list's footer, is kept as it is."""
     prose = _PROSE.search(body)
     if prose is None:
         return decode_base64(body)
-    return decode_base64(body[: prose.start()]) + b"\n" + body[prose.start() :]
+    rest = _BASE64_BLOCK.sub(lambda block: decode_base64(block[0]) + b"\n", body[prose.start() :])
+    return decode_base64(body[: prose.start()]) + b"\n" + rest

@@ -65,8 +65,9 @@ _ROLES = {_plain(name): role for role, names in _NAMES.items() for name in names
 
 def role_of_name(name: str, special_uses: Iterable[str] = ()) -> Role:
     """The role of one folder by itself. An IMAP special-use flag outranks its name."""
+    unnumbered = _plain(name).rstrip("0123456789")  # Sent-1, Junk 2024
     flagged = (_SPECIAL_USES.get(flag.lower()) for flag in special_uses)
-    return next(filter(None, flagged), None) or _ROLES.get(_plain(name), Role.KEPT)
+    return next(filter(None, flagged), None) or _ROLES.get(unnumbered, Role.KEPT)
 
 
 def combined_role(roles: Iterable[Role]) -> Role:

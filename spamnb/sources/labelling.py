@@ -12,7 +12,6 @@ from spamnb.sources.mailboxes import Mailbox, mailbox_name
 from spamnb.sources.marks import Marks
 
 _HAM_FOLDER = re.compile(r"(?:easy.|hard.)?ham(?:.?\d+)?|(?:not|non|no).?spam|good|legit", re.I)
-_SPAM_FOLDER = re.compile(r"spam.?\d+", re.I)
 
 # Gives a message's label, or the reason why it is left out.
 Rule = Callable[[Mailbox, Found], str]
@@ -77,7 +76,7 @@ def _in_sorted_tree(mailbox: Mailbox, message: Found) -> str:
 
 def _folder_label(path: str) -> str | None:
     name = mailbox_name(path)
-    if role_of_name(name) is Role.JUNK or _SPAM_FOLDER.fullmatch(name):
+    if role_of_name(name) is Role.JUNK:
         return "spam"
     return "ham" if _HAM_FOLDER.fullmatch(name) else None
 

@@ -6,7 +6,7 @@ from spamnb.store.store import Store
 
 
 def find_faults(store: Store) -> list[str]:
-    if faults := store.database.faults():
+    if store.database.exists() and (faults := store.database.faults()):
         return faults
     expected, summary = Counts(), Summary()
     with store.reading() as view:

@@ -67,7 +67,7 @@ class Counts:
         if len(self.keys) == 0:
             return np.zeros((len(keys), 2), np.int64)
         # Searching in order keeps a large table in the processor's cache.
-        order = keys.argsort()
+        order = (keys >> _BUCKET_SHIFT).astype(np.uint16).argsort(kind="stable")
         positions = np.empty(len(keys), np.intp)
         positions[order] = self.keys.searchsorted(keys[order])
         values = self.values.take(positions, axis=0, mode="clip").astype(np.int64)

@@ -4,14 +4,12 @@ import os
 import re
 from typing import NamedTuple
 
-from spamnb.errors import ModelError
+from spamnb.errors import ModelError, without_password
 from spamnb.store.database import Database
 from spamnb.store.sqlite import SqliteDatabase
 
 ENVIRONMENT_VARIABLE = "SPAMNB_MODEL"
 _URL = re.compile(r"[A-Za-z][\w+.-]*://")
-_PASSWORD_IN_QUERY = re.compile(r"(password=)[^&]*", re.IGNORECASE)
-_PASSWORD_BEFORE_HOST = re.compile(r"(://[^:/]*:).*@", re.DOTALL)
 
 
 class Location(NamedTuple):
@@ -44,7 +42,3 @@ def open_database(target: str) -> Database:
     except ImportError:
         raise ModelError("PostgreSQL needs psycopg; install spamnb's 'postgresql' extra") from None
     return PostgresDatabase(target)
-
-
-def without_password(text: str) -> str:
-    return _PASSWORD_BEFORE_HOST.sub(r"\1***@", _PASSWORD_IN_QUERY.sub(r"\1***", text))

@@ -11,9 +11,8 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from spamnb.errors import ModelError
+from spamnb.errors import ModelError, without_password
 from spamnb.store.database import BLOCKS, RECORDS, SCHEMA, Access, Row, Tables, check_format
-from spamnb.store.location import without_password
 from spamnb.store.records import FORMAT_VERSION
 
 _WRITER_LOCK = 0x53704E42

@@ -4,7 +4,7 @@ Counts live in 65,536 blocks of packed entries and not in a row per token, so on
 one query and a whole model loads in a moment.
 """
 
-import os
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -76,7 +76,7 @@ class View:
 
 
 class Change(View):
-    """A view that can be changed. Counts only ever move with the records that explain them."""
+    """A view that can be changed. Counts move with the records that explain them."""
 
     def __init__(self, tables: Tables, name: str) -> None:
         super().__init__(tables, name)
@@ -114,8 +114,11 @@ class Change(View):
     def save(self) -> None:
         if not self._loaded.any() and self.summary.to_bytes() == self._original_summary:
             return
-        self.summary.revision = os.urandom(8).hex()
         blocks = dict(self._counts.to_buckets(np.flatnonzero(self._loaded)))
+        # Derived from the last revision and this change, so that builds are reproducible.
+        revision = hashlib.sha256(self.summary.to_bytes())
+        revision.update(self._counts.values.ravel().data)
+        self.summary.revision = revision.hexdigest()[:16]
         blocks |= {_SUMMARY: self.summary.to_bytes(), _SPECTRUM: self._spectrum.to_bytes()}
         self._writable.delete(BLOCKS, [block for block, data in blocks.items() if not data])
         self._writable.put(BLOCKS, (row for row in blocks.items() if row[1]))
@@ -128,7 +131,10 @@ class Change(View):
             self._loaded[missing] = True
 
     def _count(self, records: list[Record], amounts: list[int], messages: int) -> None:
-        delta = count_records(records, amounts, messages, self.summary)
+        self.add_counts(count_records(records, amounts, messages, self.summary))
+
+    def add_counts(self, delta: Counts) -> None:
+        """Counts without records can never be forgotten: only the starter model is built so."""
         self._load(delta.keys)
         before = Counts(delta.keys, self._counts.add(delta))
         after = Counts(delta.keys, before.values + delta.values)

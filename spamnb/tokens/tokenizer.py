@@ -15,6 +15,7 @@ VERSION = 1
 
 _WORDS_PER_HEADER = 60
 _WORDS_AS_WRITTEN = 200
+_CACHED_HEADER_LENGTH = 200
 _LINKS = 100
 _WORDS_PER_LINK = 12
 
@@ -50,7 +51,10 @@ def tokenize(message: Message, stem: str | None = None) -> Tokens:
 
     runs = [Run(BODY, words + clues, paired=len(words))]
     if message.is_mail:
-        runs += [_header_run(name, value) for name, value in message.headers]
+        runs += [
+            (_header_run if len(value) > _CACHED_HEADER_LENGTH else _cached_header_run)(name, value)
+            for name, value in message.headers
+        ]
         runs.append(Run("mime", [kind.lower().encode() for kind in message.part_types]))
     return Tokens(runs, words)
 
@@ -80,6 +84,10 @@ def _header_run(name: str, value: str) -> Run:
     # Capitals and punctuation alone tell one mailer's habits from another's.
     words += (b"(present)", b"shape:" + raw.translate(_CAPITALS_TO_A, _NOT_SHAPE)[:32])
     return Run(field, words, paired)
+
+
+# Half of all headers repeat from one message to the next.
+_cached_header_run = lru_cache(maxsize=4096)(_header_run)
 
 
 @lru_cache(maxsize=4096)

@@ -76,7 +76,7 @@ def _unicode_words(chunk: bytes) -> Words:
 
 
 _short_chunk = lru_cache(maxsize=20_000)(_unicode_words)
-_TYPOGRAPHY = str.maketrans({"\xad": "", "ﬁ": "fi", "ﬂ": "fl", "ﬀ": "ff"})
+_TYPOGRAPHY = str.maketrans({"\xad": "", "İ": "i", "ﬁ": "fi", "ﬂ": "fl", "ﬀ": "ff"})
 
 
 def _compose(text: str) -> str:

@@ -1,0 +1,49 @@
+"""Keeping the HTML parser away from input on which it takes quadratic time and memory."""
+
+import re
+
+from spamnb.mail.limits import Budget
+
+RENAMED = "spamnb-"
+_TITLE, _TITLE_END = re.compile("<title", re.IGNORECASE), re.compile("</title", re.IGNORECASE)
+
+# The parser copies each unclosed formatting tag into every later block, and rescans a <select>
+# for each option. Under another name they are ordinary inline elements.
+_COSTLY_TAG = re.compile(
+    r"(</?)(?=(?:[abisu]|big|code|em|font|nobr|select|small|strike|strong|tt)[\s/>])", re.IGNORECASE
+)
+_CHEAP_TAGS = 800
+_CHEAP_COPIES = 30_000_000
+
+# It also compares each attribute's name with all earlier ones.
+_TAG = re.compile(r"""(</?[a-zA-Z][^\s/><]*+)((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')|=)*+)""")
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
+_CHEAP_BYTES = 100_000
+
+
+def tame(html: str, attributes_read: frozenset[str], budget: Budget) -> str:
+    """HTML that looks the same, is within the limits, and that no open comment or title blanks."""
+
+    def with_fewer_attributes(tag: re.Match[str]) -> str:
+        values = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(tag[2])[::-1]}
+        kept = (f' {name}="{_inert(values[name])}"' for name in values if name in attributes_read)
+        # A comment may end in what looks like a tag, as in <!--[if !mso]><b -->.
+        return tag[1] + "".join(kept) + " --" * tag[2].endswith("--")
+
+    closed, mark, rest = html.rpartition("-->")
+    html = closed + mark + rest.replace("<!--", "")
+    if _TITLE.search(html) and not _TITLE_END.search(html):
+        html = _TITLE.sub("<p", html)
+    tags = html.count("<")
+    allowed = budget.spend("HTML tags", tags)
+    if allowed < tags:
+        html = "<".join(html.split("<", allowed + 1)[:-1])
+    if budget.spent("text size") > _CHEAP_BYTES:
+        html = _TAG.sub(with_fewer_attributes, html)
+    if budget.spent("HTML tags") > _CHEAP_TAGS or tags * len(html) > _CHEAP_COPIES:
+        html = _COSTLY_TAG.sub(rf"\1{RENAMED}", html)
+    return html
+
+
+def _inert(value: str) -> str:
+    return value.replace('"', "'").replace("<", "&lt;")

@@ -1,0 +1,59 @@
+"""Messages built to exhaust a mail reader. Each opens with the word "walrus"."""
+
+import base64
+
+HEAD = b"From: sender@example.com\nSubject: walrus\n"
+HTML = HEAD + b"Content-Type: text/html\n\nwalrus "
+
+
+def multipart(parts):
+    body = b"".join(b"--b\n" + part + b"\n" for part in [b"\nwalrus", *parts])
+    return HEAD + b"Content-Type: multipart/mixed; boundary=b\n\n" + body + b"--b--\n"
+
+
+def nested(depth):
+    layer = b"Content-Type: multipart/mixed; boundary=n%d\n\n--n%d\n"
+    return multipart([b"".join(layer % (level, level) for level in range(depth)) + b"\ndeep"])
+
+
+def attachment(size):
+    head = b"Content-Type: application/pdf\nContent-Transfer-Encoding: base64\n\n"
+    return multipart([head + base64.encodebytes(bytes(size))])
+
+
+# What it is -> how to make it, and the limit that it runs into.
+EXTREMES = {
+    "25 MB attachment": (lambda: attachment(25 * 2**20), None),
+    "10 MB line": (lambda: HEAD + b"\n" + b"walrus " * 1_500_000, "text size"),
+    "10,000 parts": (lambda: multipart([b"\npart"] * 10_000), "parts"),
+    "multiparts 1,000 deep": (lambda: nested(1000), "depth"),
+    "100,000 headers": (
+        lambda: HEAD + b"".join(b"X-%d: v\n" % n for n in range(100_000)) + b"\nwalrus",
+        "headers",
+    ),
+    "1 MB encoded Subject": (
+        lambda: b"Subject: walrus " + b"=?utf-8?B?w6TDtsO8?=\n " * 48_000 + b"x\n\nwalrus",
+        "header size",
+    ),
+    "1 MB Content-Type": (
+        lambda: HEAD + b"Content-Type: text/plain" + b'; a="=?' * 150_000 + b"\n\nwalrus",
+        "header size",
+    ),
+    "100,000 nested `<div>`": (lambda: HTML + b"<div>" * 100_000, "HTML tags"),
+    "3,000 unclosed `<p><font>`": (
+        lambda: HTML + b"".join(b"<p><font size=%d>x" % n for n in range(3000)),
+        None,
+    ),
+    "200,000 attributes on a tag": (
+        lambda: HTML + b"<p " + b" ".join(b"a%d=1" % n for n in range(200_000)) + b">",
+        None,
+    ),
+    "1,000,000 combining marks": (
+        lambda: HEAD + ("\nwalrus a" + "\u0301\u0316" * 500_000).encode(),
+        None,
+    ),
+    "2 MB of undeclared bytes": (
+        lambda: HEAD + b"\nwalrus " + bytes(range(128, 256)) * 16000,
+        None,
+    ),
+}

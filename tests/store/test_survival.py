@@ -1,0 +1,137 @@
+"""Kills, full disks and damaged files."""
+
+import os
+import resource
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+
+import pytest
+
+from spamnb import SpamFilter
+from spamnb.store.check import find_faults
+from tests.support import SAMPLES, SPAMNB, contents_of, refusal, sample_mail, spamnb, spamnb_json
+
+KILLS = 50
+
+
+@pytest.fixture(scope="module")
+def more_mail(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("more")
+    for label in ("spam", "ham"):
+        (folder / label).mkdir()
+    for number, (raw, label) in enumerate(sample_mail() * 5):
+        words = " ".join(f"w{number}x{word}" for word in range(60))
+        (folder / label / f"{number}.eml").write_bytes(raw + words.encode())
+    return folder
+
+
+def state(path):
+    with SpamFilter(path) as mail:
+        assert find_faults(mail.store) == []
+        return contents_of(mail)
+
+
+def interrupted_training(model, mail, signal_number, delay):
+    """Signal a `train` this long after it takes the write lock. Returns the finished process."""
+    process = subprocess.Popen(
+        [*SPAMNB, "train", mail, "--model", model], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    probe = closing(sqlite3.connect(model, timeout=0, isolation_level=None))
+    with probe as connection, suppress(sqlite3.OperationalError):
+        while process.poll() is None:
+            connection.execute("BEGIN IMMEDIATE")
+            connection.execute("ROLLBACK")
+            time.sleep(0.002)
+    time.sleep(delay)
+    process.send_signal(signal_number)
+    process.errors = process.communicate()[1].decode()
+    return process
+
+
+def test_fifty_kills_while_writing(model, more_mail):
+    original, before = model.read_bytes(), state(model)
+    spamnb("train", more_mail, "--model", model)
+    after = state(model)
+    pairs = [(path, path.parent.name) for path in more_mail.glob("*/*")]
+    kills, delay = 0, 0.0
+    while kills < KILLS:
+        model.write_bytes(original)
+        killed = interrupted_training(model, more_mail, signal.SIGKILL, delay).returncode != 0
+        # Sweep through the write, and start again on passing its end.
+        kills, delay = kills + killed, delay + 0.006 if killed else 0.0
+        assert state(model) in (before, after)
+        with SpamFilter(model) as mail:
+            mail.learn_many(pairs)
+        assert state(model) == after
+
+
+def test_ctrl_c(model, more_mail):
+    original, before = model.read_bytes(), state(model)
+    while (process := interrupted_training(model, more_mail, signal.SIGINT, 0)).returncode != 130:
+        model.write_bytes(original)  # It was done before the signal came.
+    assert process.errors == "spamnb: interrupted\n"
+    assert state(model)[0][0] in (before[0][0], [120, 120])
+
+
+def test_a_full_disk(model, more_mail):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    before = state(model)
+    assert "full" in refusal("train", more_mail, "--model", model, preexec_fn=limit_file_size)
+    assert state(model) == before
+    assert spamnb_json("train", more_mail, "--model", model)[0]["new"] == 200
+
+
+def test_classifying_during_a_long_training(model, spamassassin):
+    message = next(SAMPLES.glob("spam/*"))
+    with SpamFilter(model) as mail:
+        scores = [mail.classify(message).score]
+        command = [*SPAMNB, "train", spamassassin, "--model", model]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as trainer:
+            while trainer.poll() is None:
+                scores.append(mail.classify(message).score)
+        assert trainer.returncode == 0
+        assert set(scores) <= {scores[0], mail.classify(message).score}
+
+
+def run_sql(statement):
+    def change(path):
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.execute(statement)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda path: path.write_bytes(b"my notes\n" * 50), "not a spamnb model"),
+        (lambda path: os.truncate(path, 6000), "damaged"),
+        (run_sql("PRAGMA application_id = 0"), "another program"),
+        (run_sql("PRAGMA user_version = 2"), "upgrade spamnb"),
+        (run_sql("UPDATE spamnb_blocks SET data = x'00'"), "damaged"),
+    ],
+)
+def test_an_unusable_model_is_named_and_left_alone(model, harm, cause):
+    harm(model)
+    content = model.read_bytes()
+    for command in (["classify", SAMPLES], ["train", SAMPLES], ["status"]):
+        assert cause in refusal(*command, "--model", model)
+    assert model.read_bytes() == content
+
+
+def test_check_finds_counts_that_the_record_does_not_explain(model):
+    run_sql("DELETE FROM spamnb_blocks WHERE id BETWEEN 0 AND 500")(model)
+    assert "wrong token counts" in refusal("status", "--check", "--model", model)
+
+
+def test_a_read_only_model_judges_but_does_not_learn(model, more_mail):
+    model.chmod(0o444)
+    assert len(spamnb_json("classify", SAMPLES, "--model", model)) == 40
+    assert not spamnb_json("status", "--model", model)[0]["writable"]
+    assert "read-only" in refusal("train", more_mail, "--model", model)
+    assert list(model.parent.iterdir()) == [model]
