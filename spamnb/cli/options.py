@@ -72,9 +72,7 @@ def open_model(
 
 def open_existing_model(model: str | None, method: str = METHODS[0]) -> "SpamFilter":
     mail = open_model(model, method)
-    if not mail.store.database.exists():
-        name = mail.store.database.name
-        raise ModelError(f"there is no model at {name}; check the name, or run 'spamnb train'")
+    mail.store.require_existing()
     return mail
 
 

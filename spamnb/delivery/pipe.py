@@ -35,11 +35,8 @@ def with_verdict(raw: bytes, model: str | None, method: str, as_bogofilter: bool
     if not can_stamp(raw):
         raise SourceError("the input has no mail headers; 'spamnb classify' judges other text")
     with SpamFilter(model, method=method) as mail:
-        database = mail.store.database
-        if not locate(model).is_default and not database.exists():
-            raise ModelError(
-                f"there is no model at {database.name}; check the name, or run 'spamnb train'"
-            )
+        if not locate(model).is_default:
+            mail.store.require_existing()
         verdict = mail.classify(raw)
     return stamp(raw, (bogofilter_headers if as_bogofilter else spamassassin_headers)(verdict))
 

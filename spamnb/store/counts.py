@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Keys = NDArray[np.uint64]
-Values = NDArray[np.int64]  # one row per key: spam, ham
+Values = NDArray[np.int32]  # one row per key: spam, ham
 
 BUCKETS = 2**16
 _BUCKET_SHIFT = np.uint64(48)
+_MANY_KEYS = 20_000
 _ENTRY = np.dtype([("key", "<u8"), ("values", "<i4", 2)])
 
 
@@ -32,6 +33,7 @@ class Counts:
         self.values = np.zeros((len(self.keys), 2), np.int32)
         if values is not None:
             self.values[:] = values
+        self._directory: NDArray[np.int32] | None = None
 
     @classmethod
     def tally(cls, keys: Keys, column: int, amount: int = 1) -> "Counts":
@@ -60,43 +62,64 @@ class Counts:
             start = end
 
     def in_use(self) -> NDArray[np.bool_]:
-        return (self.values[:, 0] | self.values[:, 1]) != 0
+        return _as_pairs(self.values) != 0
 
     def get(self, keys: Keys) -> Values:
         """The counts of keys in any order; zeros for keys that are not here."""
         if len(self.keys) == 0:
-            return np.zeros((len(keys), 2), np.int64)
-        # Searching in order keeps a large table in the processor's cache.
-        order = (keys >> _BUCKET_SHIFT).astype(np.uint16).argsort(kind="stable")
-        positions = np.empty(len(keys), np.intp)
-        positions[order] = self.keys.searchsorted(keys[order])
-        values = self.values.take(positions, axis=0, mode="clip").astype(np.int64)
-        values *= (self.keys.take(positions, mode="clip") == keys)[:, None]
-        return values
+            return np.zeros((len(keys), 2), np.int32)
+        positions = self._search(keys)
+        is_here = self.keys.take(positions, mode="clip") == keys
+        return _as_rows(_as_pairs(self.values).take(positions, mode="clip") * is_here)
 
-    def add(self, other: "Counts") -> NDArray[np.int32]:
+    def add(self, other: "Counts") -> Values:
         """Add `other` to these counts, and return what its keys counted before."""
         if len(self.keys) == 0:
             self.keys, self.values = other.keys, other.values.copy()
             return np.zeros_like(other.values)
         positions = self.keys.searchsorted(other.keys)
         is_new = self.keys.take(positions, mode="clip") != other.keys
-        # A pair of counts moves faster as one 64-bit item than as a row.
-        pairs = self.values.view(np.int64).ravel()
         if is_new.any():
             self.keys = np.insert(self.keys, positions[is_new], other.keys[is_new])
-            pairs = np.insert(pairs, positions[is_new], 0)
-            self.values = pairs.view(np.int32).reshape(-1, 2)
+            self.values = _as_rows(np.insert(_as_pairs(self.values), positions[is_new], 0))
+            self._directory = None
             positions += is_new.cumsum() - is_new
         before = self.values.take(positions, axis=0)
-        pairs[positions] = (before + other.values).view(np.int64).ravel()
+        _as_pairs(self.values)[positions] = _as_pairs(before + other.values)
         return before
+
+    def _search(self, keys: Keys) -> NDArray[np.intp]:
+        """`searchsorted`, but several times faster for a batch.
+
+        Keys are hashes, so their top bits say almost exactly where they are.
+        """
+        if len(keys) < _MANY_KEYS:
+            return self.keys.searchsorted(keys)
+        bits = len(self.keys).bit_length()
+        shift = np.uint64(64 - bits)
+        if self._directory is None:
+            sizes = np.bincount((self.keys >> shift).view(np.int64) + 1, minlength=2**bits + 1)
+            self._directory = sizes.cumsum(dtype=np.int32)
+        positions = self._directory.take((keys >> shift).view(np.int64)).astype(np.intp)
+        positions += self.keys.take(positions, mode="clip") < keys
+        further = np.flatnonzero(self.keys.take(positions, mode="clip") < keys)
+        positions[further] = self.keys.searchsorted(keys[further])
+        return positions
 
     def _entries(self) -> NDArray[np.void]:
         in_use = self.in_use()
         entries = np.empty(np.count_nonzero(in_use), _ENTRY)
         entries["key"], entries["values"] = self.keys[in_use], self.values.compress(in_use, axis=0)
         return entries
+
+
+def _as_pairs(values: Values) -> NDArray[np.int64]:
+    """Two counts move faster as one 64-bit item than as a row."""
+    return values.view(np.int64).ravel()
+
+
+def _as_rows(pairs: NDArray[np.int64]) -> Values:
+    return pairs.view(np.int32).reshape(-1, 2)
 
 
 def spectrum_of(keys: Keys, values: NDArray[np.integer], sign: int = 1) -> Counts:
@@ -112,7 +135,7 @@ def spectrum_of(keys: Keys, values: NDArray[np.integer], sign: int = 1) -> Count
     return spectrum
 
 
-def field_totals(counts: Counts) -> Values:
+def field_totals(counts: Counts) -> NDArray[np.int64]:
     """The sum of the counts, by field and class."""
     fields = field_of(counts.keys)
     sums = [np.bincount(fields, counts.values[:, column], minlength=2) for column in (0, 1)]

@@ -63,13 +63,13 @@ class Summary:
         return json.dumps(vars(self)).encode()
 
 
-def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+def in_batches(records: Iterable[Record], keys: int = _KEYS_PER_BATCH) -> Iterator[list[Record]]:
     """Lists of records that are large enough for numpy and small enough for memory."""
     batch, size = [], 0
     for record in records:
         batch.append(record)
         size += len(record.keys) + 10
-        if size >= _KEYS_PER_BATCH:
+        if size >= keys:
             yield batch
             batch, size = [], 0
     if batch:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spamnb.errors import ModelError
 from spamnb.store.counts import BUCKETS, Counts, Keys, buckets_of, field_totals, spectrum_of
 from spamnb.store.database import (
     BLOCKS,
@@ -27,7 +28,7 @@ from spamnb.store.records import Entry, Record, Summary, count_records, in_batch
 # These two blocks sort before the buckets, and come with them in the same query.
 _SUMMARY, _SPECTRUM = -1, -2
 _RECORDS_PER_QUERY = 500
-_MANY_BUCKETS = BUCKETS // 8
+_BUCKETS_OF_A_BATCH = BUCKETS // 6
 
 
 class Evidence(NamedTuple):
@@ -150,17 +151,35 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self._whole: Evidence | None = None
+        self._revision, self._buckets_fetched = "", 0
 
     def evidence(self, keys: Keys, with_spectrum: bool = False) -> Evidence:
-        """The evidence on `keys`, in one query. For a large batch the whole model is cached."""
-        buckets = buckets_of(keys)
+        """The evidence on `keys`, in one query.
+
+        Once the queries since the last change have cost as much as loading the whole model, it
+        is loaded, and the one query only asks whether it is still current.
+        """
         with self._view("glance") as view:
-            if len(buckets) < _MANY_BUCKETS:
-                return view.evidence(buckets.tolist(), with_spectrum)
             whole = self._whole
-            if whole is None or whole.summary.revision != view.evidence([]).summary.revision:
+            if whole is not None and whole.summary.revision == view.evidence([]).summary.revision:
+                return whole
+            self._whole = None
+            buckets = buckets_of(keys)
+            if len(buckets) > _BUCKETS_OF_A_BATCH or self._buckets_fetched > BUCKETS:
+                self._buckets_fetched = 0
                 whole = self._whole = view.evidence(None)
-            return whole
+                return whole
+            evidence = view.evidence(buckets.tolist(), with_spectrum)
+        if evidence.summary.revision != self._revision:
+            self._revision, self._buckets_fetched = evidence.summary.revision, 0
+        self._buckets_fetched += len(buckets)
+        return evidence
+
+    def require_existing(self) -> None:
+        if not self.database.exists():
+            raise ModelError(
+                f"there is no model at {self.database.name}; check the name, or run 'spamnb train'"
+            )
 
     def summary(self) -> Summary:
         with self._view("glance") as view:

@@ -5,7 +5,6 @@ import threading
 from typing import NamedTuple
 
 from spamnb.delivery import dialects
-from spamnb.delivery.spamd.caching import CachingStore
 from spamnb.delivery.spamd.protocol import Refusal, Request, Status, reply
 from spamnb.filtering import SpamFilter, Verdict
 from spamnb.mail.stamping import stamp
@@ -22,7 +21,6 @@ class Answer(NamedTuple):
 
 class Service:
     def __init__(self, mail: SpamFilter, allow_tell: bool) -> None:
-        mail.store = CachingStore(mail.store.database)
         self._mail, self._allow_tell = mail, allow_tell
         # Threads that judge at once only fight over the interpreter, so they queue. With three
         # queues, everyday mail waits neither for a large message nor for a trainer's lock.
