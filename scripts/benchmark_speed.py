@@ -25,11 +25,11 @@ WORD = re.compile(rb"(?<= )[a-z]{5,}(?= )")
 
 
 def variation(content, copy):
-    """A distinct message: a new Message-ID, and a fifth of its longer words respelled."""
+    """A distinct message: a new Message-ID, and half of its longer words respelled."""
     suffix = bytes([ord("a") + copy]) * 2
 
     def respell(word):
-        return word[0] + suffix if zlib.crc32(word[0] + suffix) % 5 == 0 else word[0]
+        return word[0] + suffix if zlib.crc32(word[0] + suffix) % 2 == 0 else word[0]
 
     head, gap, body = content.partition(b"\n\n")
     head = re.sub(rb"(?im)^message-id: *<?", rb"\g<0>" + suffix, head)

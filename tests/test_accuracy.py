@@ -60,7 +60,7 @@ def test_the_starter_is_cautious_on_unrelated_mail(enron):
 
 
 def test_the_starter_does_not_take_a_language_for_spam():
-    foreign = [path for path in SAMPLES.glob("ham/??-*.eml")]
+    foreign = list(SAMPLES.glob("ham/??-*.eml"))
     assert len(foreign) == 6
     assert max(verdict.score for verdict in SpamFilter.starter().classify_many(foreign)) < 0.5
 

@@ -1,5 +1,6 @@
 """The `spamnb` command. Each command parses its arguments, calls the library and prints."""
 
+import gc
 import io
 import os
 import sys
@@ -49,6 +50,12 @@ def spamnb() -> None:
 
 
 def main() -> None:
+    # Nothing here multiplies large matrices, and idle BLAS threads spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Mail makes many short-lived objects and no cycles.
+    gc.set_threshold(100_000)
+    # The threads that feed the workers must not wait the default 5 ms for each turn.
+    sys.setswitchinterval(0.0005)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamnb.errors import ModelError
-
 if TYPE_CHECKING:
     from spamnb.filtering import SpamFilter
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import IO
 
-from spamnb.errors import ModelError, SourceError, SpamnbError
+from spamnb.errors import SourceError, SpamnbError
 from spamnb.mail.limits import MESSAGE_BYTES
 
 

@@ -10,7 +10,7 @@ from spamnb.evaluation.estimates import proportion
 from spamnb.filtering import Cutoffs
 from spamnb.filtering.scoring import Bags, Floats, score_left_out
 from spamnb.filtering.verdicts import default_cutoffs, why_not_ready
-from spamnb.store.records import in_batches
+from spamnb.store.records import KEYS_TO_SCORE, in_batches
 from spamnb.store.store import Store
 
 _MAX_SPAM_CALLED_HAM = 0.005
@@ -56,7 +56,7 @@ def _left_out_scores(store: Store, method: str) -> tuple[Floats, Floats, Cutoffs
         evidence = view.evidence(None)
         if reason := why_not_ready(evidence.summary):
             raise ModelError(f"cannot tune with {reason}; train on more mail")
-        for batch in in_batches(view.records()):
+        for batch in in_batches(view.records(), KEYS_TO_SCORE):
             left_out = score_left_out(batch, Bags([r.keys for r in batch]), evidence, method)
             for record, score in zip(batch, left_out.scores.tolist(), strict=True):
                 scores[record.label].append(score)

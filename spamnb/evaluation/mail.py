@@ -15,7 +15,7 @@ from spamnb.filtering import Verdict, learning
 from spamnb.filtering.maintenance import telling_words
 from spamnb.filtering.scoring import Bags, score
 from spamnb.filtering.verdicts import decide
-from spamnb.store.records import LABELS, Record, in_batches
+from spamnb.store.records import KEYS_TO_SCORE, LABELS, Record, in_batches
 from spamnb.store.sqlite import IN_MEMORY, SqliteDatabase
 from spamnb.store.store import Change, Store
 
@@ -160,7 +160,7 @@ def _scratch_model(records: Sequence[Record] = ()) -> Iterator[Change]:
 
 def _judge(model: Change, records: list[Record], methods: Sequence[str]) -> ByMethod:
     verdicts: ByMethod = {method: [] for method in methods}
-    for batch in in_batches(records):
+    for batch in in_batches(records, KEYS_TO_SCORE):
         bags = Bags([record.keys for record in batch])
         evidence = model.current(bags.keys)
         for method in methods:

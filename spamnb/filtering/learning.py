@@ -9,7 +9,7 @@ would, and forgetting still undoes learning exactly.
 from collections.abc import Iterable, Sequence
 
 from spamnb.filtering.scoring import Bags, score_left_out
-from spamnb.store.records import Record, Summary, in_batches
+from spamnb.store.records import KEYS_TO_SCORE, Record, Summary, in_batches
 from spamnb.store.store import Change
 
 MIN_EXAMPLES = 5
@@ -46,7 +46,7 @@ def _weigh(change: Change, identities: Sequence[str] | None) -> None:
         return
     # No weight changes until all are judged, so their order cannot matter.
     hard = []
-    for batch in in_batches(change.records(identities)):
+    for batch in in_batches(change.records(identities), KEYS_TO_SCORE):
         bags = Bags([record.keys for record in batch])
         scores = score_left_out(batch, bags, change.current(bags.keys), "multinomial").scores
         hard += [

@@ -96,6 +96,6 @@ def telling_words(
     for label, sign in zip(LABELS, (1, -1), strict=True):
         for at in np.argsort(-sign * log_odds, kind="stable")[:per_class]:
             if sign * log_odds[at] > 0:
-                word, (spam, ham) = words[at].decode(errors="replace"), values[at].tolist()
+                word, (spam, ham) = words[at].decode(errors="replace")[:60], values[at].tolist()
                 found.append(TellingWord(label, word, spam, ham, float(log_odds[at])))
     return found

@@ -76,5 +76,5 @@ def record_of(lesson: Lesson, message: Message, stem: str | None, now: float) ->
         learned=now,
         arrived=arrival_time(message),
         keys=distinct_keys(runs),
-        words=b" ".join(sorted({word[:60] for word in words})),
+        words=b" ".join(sorted(set(words))),
     )

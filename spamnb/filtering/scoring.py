@@ -59,7 +59,7 @@ def score_left_out(
     records: Sequence[Record], bags: Bags, evidence: Evidence, method: str
 ) -> Scores:
     """Score each learned message as if the model had learned all the others but not this one."""
-    own = np.zeros((len(records), 2), np.int64)
+    own = np.zeros((len(records), 2), np.int32)
     for row, record in zip(own, records, strict=True):
         row[LABELS.index(record.label)] = record.weight
     own = own.repeat(2, axis=0)
@@ -109,11 +109,10 @@ def multinomial_log_odds(
     """log P(token | spam) / P(token | ham), where token i is in a field of `totals[rows[i]]`."""
     totals, alphas = _smoothing(totals)
     # With these alphas the vocabulary's size cancels out of the ratio.
-    spam, ham = (
-        multinomial.log_probabilities(counts[:, c], totals[:, c][rows], alphas[:, c][rows], 0)
-        for c in (0, 1)
+    by_class = multinomial.log_probabilities(
+        counts, totals.take(rows, axis=0), alphas.take(rows, axis=0), outcomes=0
     )
-    return spam - ham
+    return by_class[:, 0] - by_class[:, 1]
 
 
 def _bernoulli_log_odds(

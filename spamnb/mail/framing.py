@@ -8,7 +8,7 @@ from spamnb.mail.headers import starts_with_headers
 
 _EMLX_LENGTH = re.compile(rb"(\d{1,10}) *\n")
 _ENVELOPE = re.compile(rb"\n*+(?:>?From (?!:).*+\n)*+")
-_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL_CHARACTERS = bytes(set(range(32)) - set(b"\t\n\v\f\r\x1b"))
 
 
 def unframe(raw: bytes, budget: limits.Budget) -> tuple[bytes, bool]:
@@ -50,10 +50,9 @@ def split_emlx(raw: bytes) -> tuple[bytes, bytes]:
 
 def is_binary(raw: bytes) -> bool:
     """Whether a file is neither mail nor text."""
-    opening, has_headers = unframe(raw[:8192], limits.Budget())
-    if has_headers:
-        return False
-    control_characters = len(_BINARY.findall(opening))
-    return (
+    opening = as_eight_bit(raw[:1024])
+    control_characters = len(opening) - len(opening.translate(None, _CONTROL_CHARACTERS))
+    is_odd = (
         b"\0" in opening or opening.startswith(b"%PDF-") or control_characters > len(opening) / 20
     )
+    return is_odd and not unframe(raw[:8192], limits.Budget())[1]

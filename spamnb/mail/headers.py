@@ -15,7 +15,7 @@ _WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*+\n?)*+")
 _FIELD = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*)", re.MULTILINE)
 _FAMILIAR_FIELD = re.compile(
     rb"^(?:from|to|subject|date|message-id|received|return-path|mime-version"
-    rb"|content-type|content-transfer-encoding):",
+    rb"|cc|reply-to|delivered-to|content-type|content-transfer-encoding|x-[\w-]++):",
     re.MULTILINE | re.IGNORECASE,
 )
 _ENCODED_WORD = re.compile(r"=\?([^?\s]{0,60})\?([bBqQ])\?((?:[^?]*+\?(?!=)){0,4}+[^?]*+)\?=")
@@ -25,13 +25,12 @@ _SECTION_CHARSET = re.compile(r"^[\w-]*+'[\w-]*+'")
 
 def starts_with_headers(raw: bytes) -> bool:
     """Whether this is mail, and not a text that happens to open with `Note: ...`."""
-    block = raw[: limits.HEADER_BLOCK_BYTES]
-    if not _FIELD.match(block[:1000].decode("latin-1")):
-        return False
-    familiar = _FAMILIAR_FIELD.search(block)
-    if familiar is None:
-        return _well_formed_end(block, 0, len(block)) >= limits.HEADER_BLOCK_BYTES - 1000
-    return block.find(b"\n\n", 0, familiar.start()) < 0
+    blank_line = raw.find(b"\n\n")
+    end = len(raw) if blank_line < 0 else blank_line
+    if _FIELD.match(raw[:1000].decode("latin-1")):
+        return _FAMILIAR_FIELD.search(raw, 0, end) is not None
+    # A stray line may come first, but then it takes more to convince.
+    return blank_line >= 0 and len(_FAMILIAR_FIELD.findall(raw, 0, min(end, 10_000))) >= 4
 
 
 def split_headers(
@@ -45,7 +44,8 @@ def split_headers(
     read_to = min(stop, start + limits.HEADER_BLOCK_BYTES)
 
     # A line that is no header starts the body, unless familiar headers resume after it.
-    odd_line = _well_formed_end(raw, start, stop)
+    well_formed = _WELL_FORMED.match(raw, start, stop)
+    odd_line = well_formed.end() if well_formed else start
     if odd_line < read_to and (
         blank_line < 0 or not _FAMILIAR_FIELD.search(raw, odd_line, read_to)
     ):
@@ -62,11 +62,6 @@ def split_headers(
             for name, value in fields[: budget.cap("headers", len(fields), limits.HEADERS)]
         ]
     return [(name.lower(), value) for name, value in fields], body_start
-
-
-def _well_formed_end(raw: bytes, start: int, end: int) -> int:
-    found = _WELL_FORMED.match(raw, start, end)
-    return found.end() if found else start
 
 
 def decode_header(value: str, charset: str | None) -> str:

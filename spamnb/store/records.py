@@ -12,7 +12,9 @@ from spamnb.store.counts import Counts, Keys
 FORMAT_VERSION = 1
 LABELS = ("spam", "ham")  # the order of columns wherever two counts stand together
 
-_KEYS_PER_BATCH = 1_000_000
+# Counting merges each batch into a large table, so it wants few batches. Scoring wants arrays
+# that fit in the processor's cache.
+KEYS_TO_COUNT, KEYS_TO_SCORE = 5_000_000, 50_000
 
 
 class Entry(NamedTuple):
@@ -63,8 +65,8 @@ class Summary:
         return json.dumps(vars(self)).encode()
 
 
-def in_batches(records: Iterable[Record], keys: int = _KEYS_PER_BATCH) -> Iterator[list[Record]]:
-    """Lists of records that are large enough for numpy and small enough for memory."""
+def in_batches(records: Iterable[Record], keys: int = KEYS_TO_COUNT) -> Iterator[list[Record]]:
+    """Lists of records with about this many keys in all."""
     batch, size = [], 0
     for record in records:
         batch.append(record)

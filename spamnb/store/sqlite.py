@@ -186,8 +186,8 @@ def _connect(target: str) -> sqlite3.Connection:
         target, timeout=2, uri=True, isolation_level=None, check_same_thread=False
     )
     connection.execute("PRAGMA secure_delete = ON")  # Forgotten words leave the file.
-    connection.execute("PRAGMA journal_size_limit = 16000000")
-    connection.execute("PRAGMA wal_autocheckpoint = 4000")
+    connection.execute("PRAGMA journal_size_limit = 64000000")
+    connection.execute("PRAGMA wal_autocheckpoint = 10000")
     connection.execute("PRAGMA cache_size = -32000")
     return connection
 

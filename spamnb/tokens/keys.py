@@ -38,7 +38,7 @@ def distinct_keys(runs: Sequence[Run]) -> Keys:
     keys.sort()
     is_first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return keys[is_first]
+    return keys.compress(is_first)
 
 
 def word_keys(words: list[bytes]) -> Keys:
@@ -72,7 +72,8 @@ def _keys(runs: Sequence[Run]) -> Keys:
         starts_pair[span] = True
 
     # A multilinear hash: the token's bytes, four at a time, times fixed odd constants.
-    lanes = np.array(tokens, f"S{_TOKEN_BYTES}").view("<u4").reshape(-1, len(_LANE_MULTIPLIERS))
+    padded = np.fromiter(tokens, f"S{_TOKEN_BYTES}", len(tokens))
+    lanes = padded.view("<u4").reshape(-1, len(_LANE_MULTIPLIERS))
     hashes = lanes.astype(np.uint64) @ _LANE_MULTIPLIERS & _ALL_BUT_LOWEST_BIT
     salts = np.array([_salt(run.field) for run in runs], np.uint64)
     singles = hashes + salts.repeat([len(run.tokens) for run in runs])

@@ -15,7 +15,6 @@ VERSION = 1
 
 _WORDS_PER_HEADER = 60
 _WORDS_AS_WRITTEN = 200
-_CACHED_HEADER_LENGTH = 200
 _LINKS = 100
 _WORDS_PER_LINK = 12
 
@@ -51,10 +50,7 @@ def tokenize(message: Message, stem: str | None = None) -> Tokens:
 
     runs = [Run(BODY, words + clues, paired=len(words))]
     if message.is_mail:
-        runs += [
-            (_header_run if len(value) > _CACHED_HEADER_LENGTH else _cached_header_run)(name, value)
-            for name, value in message.headers
-        ]
+        runs += map(_header_run, message.headers)
         runs.append(Run("mime", [kind.lower().encode() for kind in message.part_types]))
     return Tokens(runs, words)
 
@@ -68,7 +64,9 @@ def _link_tokens(links: list[str]) -> list[bytes]:
     return tokens
 
 
-def _header_run(name: str, value: str) -> Run:
+@lru_cache(maxsize=1024)  # Half of all headers repeat from one message to the next.
+def _header_run(header: tuple[str, str]) -> Run:
+    name, value = header
     field, kind = _header_kind(name)
     if kind == "date":
         return Run(field, [b"(present)"])
@@ -84,10 +82,6 @@ def _header_run(name: str, value: str) -> Run:
     # Capitals and punctuation alone tell one mailer's habits from another's.
     words += (b"(present)", b"shape:" + raw.translate(_CAPITALS_TO_A, _NOT_SHAPE)[:32])
     return Run(field, words, paired)
-
-
-# Half of all headers repeat from one message to the next.
-_cached_header_run = lru_cache(maxsize=4096)(_header_run)
 
 
 @lru_cache(maxsize=4096)

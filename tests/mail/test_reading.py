@@ -96,9 +96,12 @@ def test_encoded_subjects(blank, subject, word):
         (b"d2FscnVzIGFuZCBvdHRlciAgI\n", {"walrus", "otter"}),
         (b"d2FscnVz\n_______\nThe otter list\n", {"walrus", "otter"}),
         (b"The walrus was never encoded at all.\n", {"walrus"}),
-        (b"An otter banner, added by a gateway.\n\nd2FscnVzIGFuZCBzb21lIG1vcmUgd29yZHM=\n", {"walrus", "otter"}),
+        (
+            b"An otter banner, added by a gateway.\n\nd2FscnVzIGFuZCBzb21lIG1vcmUgd29yZHM=\n",
+            {"walrus", "otter"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_damaged_base64(blank, body, words):
     message = typed("text/plain", body, "Content-Transfer-Encoding: BASE64\n")
     assert words <= tokens_of(blank, message, "body")
@@ -117,10 +120,13 @@ ENCODED = b"Content-Transfer-Encoding: base64\n\nd2FscnVz\n"
         ("multipart/digest; boundary=x", b"--x\n\nSubject: inner\n" + ENCODED + b"--x--\n"),
         ("multipart/mixed; boundary=x", b"--x\nwalrus, with no blank line before it\n--x--\n"),
         ("multipart/mixed; boundary=x", b"The walrus comes before it closes.\n--x--\n"),
-        ("multipart/mixed; boundary=x", b"--x\nContent-Type: multipart/mixed; boundary=x\n\n--x\n" + ENCODED),
+        (
+            "multipart/mixed; boundary=x",
+            b"--x\nContent-Type: multipart/mixed; boundary=x\n\n--x\n" + ENCODED,
+        ),
         ("text", b"walrus"),
     ],
-)  # fmt: skip
+)
 def test_broken_structure(blank, content_type, body):
     assert "walrus" in tokens_of(blank, typed(content_type, body), "body")
 
