@@ -18,6 +18,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from spamnb.evaluation import estimates, mail
 from spamnb.evaluation.collection import in_arrival_order, read_examples
+from spamnb.filtering.learning import MIN_EXAMPLES
 from spamnb.sources.reader import Reader, is_listing
 
 CRM_THICKNESS = 10  # CRM114 learns what it got wrong or scored within this pR of even.
@@ -81,9 +82,10 @@ def print_row(name, is_spam, results):
     scores, flagged = map(np.array, zip(*results, strict=True))
     curve = estimates.roc(is_spam, scores)
     area, caught = estimates.area_under(curve).value, estimates.caught_at(curve, 0.001).value
+    is_late = np.minimum(is_spam.cumsum() - is_spam, (~is_spam).cumsum() - ~is_spam) >= MIN_EXAMPLES
     click.echo(
         f"| {name} | {100 * (1 - area):.4f} | {caught:.1%} | {flagged[~is_spam].sum()}"
-        f" | {flagged[is_spam].mean():.1%} |"
+        f" | {flagged[is_spam].mean():.1%} | {flagged[is_spam & is_late].mean():.1%} |"
     )
 
 
@@ -101,8 +103,10 @@ def main(labelled, first):
     ]
     is_spam = np.array([label == "spam" for _, label in messages])
 
-    click.echo("| Filter | 1 - AUC, % | Caught at 0.1% | Ham called spam | Spam called spam |")
-    click.echo("|---|---|---|---|---|")
+    click.echo(
+        "| Filter | 1 - AUC, % | Caught at 0.1% | Ham called spam | Spam called spam"
+        f" | The same, after {MIN_EXAMPLES} of each |\n|---|---|---|---|---|---|"
+    )
     verdicts = mail.replay(examples, ["multinomial"]).verdicts["multinomial"]
     print_row("spamnb", is_spam, [(verdict.score, verdict.is_spam) for verdict in verdicts])
     for name, replay in PEERS.items():

@@ -52,11 +52,13 @@ def padding(messages):
     with SpamFilter(":memory:") as mail:
         mail.learn_many(messages[::2])
         with mail.store.reading() as view:
-            telling = telling_words(view.evidence(None), view.records(), 2000)
-        # A sender cannot know this model's strongest words, only words common in such mail.
-        ham_words = [word.word for word in telling if word.label == "ham"]
-        choices = {"typical": random.Random(0).sample(ham_words, PADDING_WORDS)}
-        choices["strongest"] = ham_words[:PADDING_WORDS]
+            telling = telling_words(view.evidence(None), view.records(), PADDING_WORDS)
+            in_ham = Counter(w for r in view.records() if r.label == "ham" for w in r.words.split())
+        # Anyone can guess the commonest words of good mail. The strongest take the model itself.
+        choices = {
+            "commonest": [word.decode() for word, _ in in_ham.most_common(PADDING_WORDS)],
+            "strongest": [word.word for word in telling if word.label == "ham"],
+        }
         report(mail, "not padded", spam)
         for kind, words in choices.items():
             for name, style in (("visible", ""), ("hidden", "display:none")):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from spamnb.cli.measurements import present, print_aligned, report_option
+from spamnb.cli.options import Share
 from spamnb.cli.output import json_option, note, print_json, printable, say
 
 if TYPE_CHECKING:
@@ -167,13 +168,12 @@ def predict(file: Path, layout: "Layout", model_path: Path, as_json: bool) -> No
 @table.command()
 @_learns
 @click.option(
-    "--folds", type=click.IntRange(2, 100), help="Cross-validate in this many; default 5."
+    "--folds", type=click.IntRange(2, 100), metavar="K", help="Cross-validate. [default: 5]"
 )
 @click.option(
     "--holdout",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="SHARE",
-    help="Instead, test on this share of the rows, such as 0.3.",
+    type=Share(),
+    help="Instead, test on this share of the rows, such as 25%.",
 )
 @click.option("--positive", metavar="LABEL", help="The class that precision and recall speak of.")
 @click.option("--compare", is_flag=True, help="Show the default model beside the textbook one.")

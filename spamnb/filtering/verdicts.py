@@ -34,8 +34,9 @@ _CALIBRATIONS = {
     "bernoulli": _Calibration(3.0, 0.9, even_for_mail=0.0, even_for_text=-0.6),
 }
 _DEFAULT_CUTOFFS = {"multinomial": Cutoffs(-0.3, 1.0), "bernoulli": Cutoffs(-0.7, 2.0)}
-# With 300 spam and 20 ham learned, a fixed cut-off called up to 11% of good mail spam.
-_CAUTION = 6.0
+# A fixed cut-off called 1% of good mail spam after 10 of each class, and 11% after 300 spam and
+# 20 ham. These bring both under 0.3%.
+_FEW_HAM, _OUTNUMBERED_HAM = 3.5, 6.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +74,8 @@ def cutoffs_in_force(summary: Summary, method: str) -> Cutoffs:
 def default_cutoffs(summary: Summary, method: str) -> Cutoffs:
     """Stricter while ham is scarce: everyday words then look like spam words."""
     spam, ham = summary.messages
-    caution = _CAUTION * (spam / max(spam + ham, 1)) ** 2 / math.sqrt(max(ham, 1))
+    ham = max(ham, 1)
+    caution = _FEW_HAM / ham + _OUTNUMBERED_HAM * (spam / (spam + ham)) ** 2 / math.sqrt(ham)
     default = _DEFAULT_CUTOFFS[method]
     return Cutoffs(default.ham, round(default.spam + caution, 2))
 

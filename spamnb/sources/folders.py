@@ -63,11 +63,9 @@ def _plain(name: str) -> str:
 _ROLES = {_plain(name): role for role, names in _NAMES.items() for name in names.split(",")}
 
 
-def role_of_name(name: str, special_uses: Iterable[str] = ()) -> Role:
-    """The role of one folder by itself. An IMAP special-use flag outranks its name."""
+def role_of_name(name: str) -> Role:
     unnumbered = _plain(name).rstrip("0123456789")  # Sent-1, Junk 2024
-    flagged = (_SPECIAL_USES.get(flag.lower()) for flag in special_uses)
-    return next(filter(None, flagged), None) or _ROLES.get(unnumbered, Role.KEPT)
+    return _ROLES.get(unnumbered, Role.KEPT)
 
 
 def combined_role(roles: Iterable[Role]) -> Role:
@@ -77,14 +75,18 @@ def combined_role(roles: Iterable[Role]) -> Role:
     return next((role for role in by_precedence if role in present), Role.KEPT)
 
 
-def role_of_path(names: Sequence[str]) -> Role:
-    """`Junk/Old` is junk. `Projects/Spam` may be good mail about spam, so it is unclear."""
+def role_of_path(names: Sequence[str], special_uses: Iterable[str] = ()) -> Role:
+    """`Junk/Old` is junk. `Projects/Spam` may be good mail about spam, so it is unclear.
+
+    `special_uses` are the IMAP flags of the folder and of those around it.
+    """
     roles = [role_of_name(name) for name in names]
     if Role.JUNK in roles:
         parents = names[: roles.index(Role.JUNK)]
         if any(_plain(parent) not in _TOP_FOLDERS for parent in parents):
             roles = [Role.UNCLEAR if role is Role.JUNK else role for role in roles]
-    return combined_role(roles)
+    flagged = [_SPECIAL_USES[flag] for flag in special_uses if flag in _SPECIAL_USES]
+    return combined_role(flagged + roles)
 
 
 def label_in_account(role: Role, *, unread: bool, deleted: bool) -> str | None:

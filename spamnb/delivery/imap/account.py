@@ -10,7 +10,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from spamnb.delivery.imap.connection import ServerTrouble
 from spamnb.errors import SpamnbError
 from spamnb.mail.limits import MESSAGE_BYTES
-from spamnb.sources.folders import Role, combined_role, role_of_name
+from spamnb.sources.folders import Role, role_of_path
 
 INBOX = "INBOX"
 # It travels with the message, and so outlasts our own records and the server's UIDs.
@@ -67,9 +67,9 @@ class Account:
                 continue
             separator = (delimiter or b"\0").decode()
             parts = name.split(separator)
-            role = combined_role(
-                role_of_name(part, uses.get(separator.join(parts[:depth]), ()))
-                for depth, part in enumerate(parts, 1)
+            lineage = (separator.join(parts[: depth + 1]) for depth in range(len(parts)))
+            role = role_of_path(
+                parts, (flag for folder in lineage for flag in uses.get(folder, ()))
             )
             folders.append(Folder(INBOX if name.upper() == INBOX else name, role))
 
