@@ -48,6 +48,19 @@ EXTREMES = {
         lambda: HTML + b"<p " + b" ".join(b"a%d=1" % n for n in range(200_000)) + b">",
         None,
     ),
+    "long style rules on 5,000 tags": (
+        lambda: (
+            HTML
+            + b"<style>"
+            + b"".join(b".c%d{%s}" % (n, b"a:b;" * 1000) for n in range(9))
+            + b"</style>"
+            + b"".join(
+                b"<p class='c0 c1 c2 c3 c4 c5 c6 c7 c8' style=top:%d>" % n for n in range(5000)
+            )
+        ),
+        None,
+    ),
+    "499 parts of 30,000 headers": (lambda: multipart([b"a:b\n" * 30_000] * 498), "header size"),
     "1,000,000 combining marks": (
         lambda: HEAD + ("\nwalrus a" + "\u0301\u0316" * 500_000).encode(),
         None,

@@ -30,6 +30,8 @@ def test_mistakes_of_the_caller_are_named(blank, tmp_path):
         blank.learn("text", "junk")
     with pytest.raises(TypeError, match="expected bytes"):
         blank.classify(42)
+    with pytest.raises(TypeError, match="several"):
+        blank.learn_many("one text", "ham")
     with pytest.raises(SourceError, match="absent"):
         blank.classify(tmp_path / "absent")
     with pytest.raises(SpamnbError, match="english"):

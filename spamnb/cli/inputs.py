@@ -24,7 +24,7 @@ def read_inputs(
 ) -> Iterator[Found]:
     """The texts, then the messages at the paths; with neither, standard input."""
     if not paths and not texts:
-        if sys.stdin.isatty():
+        if sys.stdin and sys.stdin.isatty():
             raise click.UsageError("Give a PATH or --text, or pipe a message in.")
         paths = [STDIN]
     sources = [reader.everything(path, deleted_too) for path in paths]

@@ -64,7 +64,8 @@ def merge(others: tuple[str, ...], model: str | None, as_json: bool) -> None:
 
 
 def _moment(_context: click.Context, _option: click.Parameter, text: str) -> float:
-    if (age := _AGE.fullmatch(text.strip().lower())) and float(age[1]) < 10**7:
+    # A bare number is days, unless it could be a year or a date.
+    if (age := _AGE.fullmatch(text.strip().lower())) and (age[2] or float(age[1]) < 1900):
         return time.time() - float(age[1]) * _SECONDS[age[2]]
     try:
         return datetime.fromisoformat(text).timestamp()

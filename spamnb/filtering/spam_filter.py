@@ -91,7 +91,7 @@ class SpamFilter:
     ) -> Iterator[Verdict]:
         """`classify_many` in bounded memory. An unreadable message is unsure, with the reason."""
         work = partial(read_keys, stem=self.store.summary().settings.get("stem"))
-        chunks = in_chunks(map(_content_or_failure, messages), len)
+        chunks = in_chunks(map(_content_or_failure, _several(messages)), len)
         for results in map_chunks(work, chunks, executor):
             readings = [_NOTHING if isinstance(read, Failure) else read for read in results]
             bags = scoring.Bags([reading.keys for reading in readings])
@@ -138,6 +138,7 @@ class SpamFilter:
         """
         from spamnb.filtering.training import train  # Judging one message should start quickly.
 
+        messages = _several(messages)
         if isinstance(labels, str):
             messages = zip(messages, repeat(labels))
         elif labels is not None:
@@ -150,7 +151,7 @@ class SpamFilter:
 
     def forget_many(self, messages: Iterable[Item]) -> int:
         """Returns how many of the messages the model knew."""
-        identities = list({identify(content_of(message)) for message in messages})
+        identities = list({identify(content_of(message)) for message in _several(messages)})
         if not self.store.database.exists():
             return 0
         with self.store.writing() as change:
@@ -232,6 +233,12 @@ class SpamFilter:
 
 
 _NOTHING = Reading(np.empty(0, np.uint64), ())
+
+
+def _several(messages: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(messages, str | bytes):  # It would pass for a message per character.
+        raise TypeError("expected several messages; put this one in a list")
+    return messages
 
 
 def _content_or_failure(item: Item) -> Content | Failure:

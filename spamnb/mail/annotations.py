@@ -25,7 +25,7 @@ _ANNOTATION = re.compile(
 )
 _SUBJECT_TAG = re.compile(
     r"^(?:[\[{(*]++ ?(?:possible |probable |suspected )?(?:spam|junk|unsure)"
-    r"[?:\d. ]*+(?:\([\d.]*+\))?[\]})*]++:?\s*+)++",
+    r"(?:-[a-z]++)?[?:\d. ]*+(?:\([\d.]*+\))?[\]})*]++:?\s*+|spam:\s*+)++",
     re.IGNORECASE,
 )
 

@@ -11,8 +11,8 @@ BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _MAIL_ONLY = re.compile(
     r"utf-7|iso-2022-(?:kr|jp-[123])|hz-gb-2312|(?:cp|ibm)(?:437|85[0257]|9(?:32|36|49|50))"
 )
-# Bytes in these can pass for UTF-8, so their label is believed first.
-_SEVEN_BIT = ("utf-16", "utf-7", "iso2022", "hz")
+_SEVEN_BIT = ("utf-7", "iso2022", "hz")
+_MISSPELLING = re.compile(r"(?<=latin)-|(?<=cp)-|^3d")
 _WESTERN = "cp1252"
 _CANDIDATES = [
     _WESTERN, "cp1251", "koi8_r", "gb18030", "big5", "cp932", "euc_jp", "cp949",
@@ -29,14 +29,12 @@ def decode_text(data: bytes, label: str | None = None) -> str:
     if data.startswith(BYTE_ORDER_MARKS):
         return webencodings.decode(data, "utf-8")[0]
     codec = _codec(label)
-    if codec.startswith("utf-16") and b"\0" not in data:  # No space or line end: not UTF-16.
-        codec = _WESTERN
-    if codec.startswith(_SEVEN_BIT):
+    if codec.startswith("utf-16") and b"\0" in data:
         return data.decode(codec, "replace")
-    if b"\x1b$B" in data:
-        return data.decode("iso2022_jp_ext", "replace")
     if data.isascii():
-        return data.decode("ascii")
+        if b"\x1b$B" in data:
+            return data.decode("iso2022_jp_ext", "replace")
+        return data.decode(codec if codec.startswith(_SEVEN_BIT) else "ascii", "replace")
 
     high_bytes = len(data) - len(data.translate(None, _HIGH_BYTES))
     # Nothing else is valid UTF-8 by accident. Western labels are what mailers write by default.
@@ -50,9 +48,11 @@ def decode_text(data: bytes, label: str | None = None) -> str:
 def _codec(label: str | None) -> str:
     if not label or not label.isascii():
         return _WESTERN
-    if _MAIL_ONLY.fullmatch(label.lower()):
-        return codecs.lookup(label.lower().replace("ibm", "cp")).name
-    encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("_", "-"))
+    label = label.lower().strip("'\" ")
+    if _MAIL_ONLY.fullmatch(label):
+        return codecs.lookup(label.replace("ibm", "cp")).name
+    respelled = _MISSPELLING.sub("", label.replace("_", "-")).replace("win-", "windows-")
+    encoding = webencodings.lookup(label) or webencodings.lookup(respelled)
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
         return _WESTERN
     return "gb18030" if encoding.name == "gbk" else encoding.codec_info.name

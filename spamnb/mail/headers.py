@@ -11,6 +11,7 @@ from spamnb.mail.transfer import decode_base64
 # A lower-case name, and an unfolded value with one character per byte (Latin-1).
 Header = tuple[str, str]
 
+_LONGEST_NAME = 1000
 _WELL_FORMED = re.compile(rb"(?:[!-9;-~]++:.*+(?:\n[ \t].*+)*+\n?)*+")
 _FIELD = re.compile(r"^([!-9;-~]++)[ \t]*+:[ \t]*+(.*)", re.MULTILINE)
 _FAMILIAR_FIELD = re.compile(
@@ -27,7 +28,7 @@ def starts_with_headers(raw: bytes) -> bool:
     """Whether this is mail, and not a text that happens to open with `Note: ...`."""
     blank_line = raw.find(b"\n\n")
     end = len(raw) if blank_line < 0 else blank_line
-    if _FIELD.match(raw[:1000].decode("latin-1")):
+    if _FIELD.match(raw[:_LONGEST_NAME].decode("latin-1")):
         return _FAMILIAR_FIELD.search(raw, 0, end) is not None
     # A stray line may come first, but then it takes more to convince.
     return blank_line >= 0 and len(_FAMILIAR_FIELD.findall(raw, 0, min(end, 10_000))) >= 4
@@ -41,10 +42,10 @@ def split_headers(
         return [], start + 1
     blank_line = raw.find(b"\n\n", start, end)
     stop = end if blank_line < 0 else blank_line + 1
-    read_to = min(stop, start + limits.HEADER_BLOCK_BYTES)
+    read_to = min(stop, start + min(limits.HEADER_BLOCK_BYTES, budget.left["header size"]))
 
     # A line that is no header starts the body, unless familiar headers resume after it.
-    well_formed = _WELL_FORMED.match(raw, start, stop)
+    well_formed = _WELL_FORMED.match(raw, start, min(stop, read_to + _LONGEST_NAME))
     odd_line = well_formed.end() if well_formed else start
     if odd_line < read_to and (
         blank_line < 0 or not _FAMILIAR_FIELD.search(raw, odd_line, read_to)
@@ -53,6 +54,7 @@ def split_headers(
     else:
         budget.cap("header size", stop, read_to)
         body_start = min(stop + 1, end)
+    budget.spend("header size", read_to - start)
 
     block = raw[start:read_to].decode("latin-1").replace("\n\t", " ").replace("\n ", " ")
     fields = _FIELD.findall(block)

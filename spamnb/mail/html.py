@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from spamnb.mail.css import Declarations, declarations, stylesheet_rules
 from spamnb.mail.html_guard import RENAMED, tame
 from spamnb.mail.limits import Budget
-from spamnb.mail.styles import Look, restyle, stylesheet_rules
+from spamnb.mail.styles import Look, restyle
 
-_NEVER_SHOWN = frozenset({"script", "style", "title", "template", "noembed", "-comment"})
+_NEVER_SHOWN = frozenset({"script", "style", "title", "template", "noembed", "iframe", "datalist"})
 _BREAKS_WORDS = frozenset(
     "address article aside blockquote br button caption center dd details div dl dt fieldset"  # noqa: SIM905
     " figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr img input label legend li main nav"
@@ -20,10 +21,12 @@ _STYLE_OF_ATTRIBUTE = {
     "bgcolor": "background:{}",
     "background": "background-image:url()",
     "hidden": "display:none",
+    "size": "font-size:medium",
 }
+_LINK_STYLE = declarations("color:#0000ee")
 _STYLE_LENGTH = 4000
-_WORTH_READING = frozenset({*_STYLE_OF_ATTRIBUTE, "style", "size", "href", "src"})
-_ATTRIBUTES_READ = _WORTH_READING | {"class", "id"}
+_WORTH_READING = frozenset({*_STYLE_OF_ATTRIBUTE, "style", "href", "src"})
+_ATTRIBUTES_READ = _WORTH_READING | {"class", "id", "media"}
 
 
 class Page(NamedTuple):
@@ -35,7 +38,8 @@ class Page(NamedTuple):
 
 def read_html(html: str, budget: Budget) -> Page:
     tree = LexborHTMLParser(tame(html, _ATTRIBUTES_READ, budget))
-    rules = stylesheet_rules("".join(sheet.text() for sheet in tree.tags("style")))
+    sheets = (sheet for sheet in tree.tags("style") if sheet.attributes.get("media") != "print")
+    rules = stylesheet_rules("".join(sheet.text() for sheet in sheets))
     shown: list[str] = []
     tags: set[str] = set()
     links: list[str] = []
@@ -59,7 +63,7 @@ def read_html(html: str, budget: Budget) -> Page:
             tags.add(tag)
             attributes, inner = node.attributes, look
             if rules or not _WORTH_READING.isdisjoint(attributes):
-                inner = restyle(look, _style(tag.removeprefix(RENAMED), attributes, rules))
+                inner = restyle(look, _styles(tag.removeprefix(RENAMED), attributes, rules))
                 links += filter(None, (attributes.get("href"), attributes.get("src")))
             gap = " " if tag in _BREAKS_WORDS and not inner.removed else ""
             shown.append(gap)
@@ -71,18 +75,19 @@ def read_html(html: str, budget: Budget) -> Page:
     return Page("".join(shown), {tag.removeprefix(RENAMED) for tag in tags}, links, hides_text)
 
 
-def _style(tag: str, attributes: dict[str, str | None], rules: dict[str, str]) -> str:
-    """An element's style from all its sources, weakest first."""
-    styles = ["color:blue"] if "href" in attributes else []
+def _styles(
+    tag: str, attributes: dict[str, str | None], rules: dict[str, Declarations]
+) -> tuple[Declarations, ...]:
+    """An element's styles from all their sources, weakest first."""
+    styles = [_LINK_STYLE] if "href" in attributes else []
     for name, value in attributes.items():
         if name in _STYLE_OF_ATTRIBUTE:
-            styles.append(_STYLE_OF_ATTRIBUTE[name].format(value))
-    if tag == "font" and "size" in attributes:
-        styles.append("font-size:medium")
+            styles.append(declarations(_STYLE_OF_ATTRIBUTE[name].format(value)[:_STYLE_LENGTH]))
     if rules:
-        classes = (attributes.get("class") or "").split()[:10]
-        selectors = [tag, *(f".{name}" for name in classes), f"#{attributes.get('id')}"]
-        styles += filter(None, (rules.get(selector.lower()) for selector in selectors))
+        names = [f".{name}" for name in (attributes.get("class") or "").lower().split()[:10]]
+        if identifier := attributes.get("id"):
+            names.append(f"#{identifier.lower()}")
+        styles += filter(None, map(rules.get, [tag, *names, *(tag + name for name in names)]))
     if inline := attributes.get("style"):
-        styles.append(inline[:_STYLE_LENGTH])
-    return ";".join(styles)
+        styles.append(declarations(inline[:_STYLE_LENGTH]))
+    return tuple(styles)

@@ -5,7 +5,7 @@ import re
 from spamnb.mail.limits import Budget
 
 RENAMED = "spamnb-"
-_TITLE, _TITLE_END = re.compile("<title", re.IGNORECASE), re.compile("</title", re.IGNORECASE)
+_SWALLOWS_THE_REST = re.compile(r"<(/?)(title|style|script|iframe)\b", re.IGNORECASE)
 
 # The parser copies each unclosed formatting tag into every later block, and rescans a <select>
 # for each option. Under another name they are ordinary inline elements.
@@ -22,7 +22,7 @@ _CHEAP_BYTES = 100_000
 
 
 def tame(html: str, attributes_read: frozenset[str], budget: Budget) -> str:
-    """HTML that looks the same, is within the limits, and that no open comment or title blanks."""
+    """The same page within the limits, with no unclosed comment or tag to blank it."""
 
     def with_fewer_attributes(tag: re.Match[str]) -> str:
         values = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(tag[2])[::-1]}
@@ -32,8 +32,9 @@ def tame(html: str, attributes_read: frozenset[str], budget: Budget) -> str:
 
     closed, mark, rest = html.rpartition("-->")
     html = closed + mark + rest.replace("<!--", "")
-    if _TITLE.search(html) and not _TITLE_END.search(html):
-        html = _TITLE.sub("<p", html)
+    last_is_closing = {tag.lower(): slash for slash, tag in _SWALLOWS_THE_REST.findall(html)}
+    for tag in (tag for tag, is_closing in last_is_closing.items() if not is_closing):
+        html = re.sub(rf"(?is)\A(.*)<{tag}\b", r"\1<p", html)
     tags = html.count("<")
     allowed = budget.spend("HTML tags", tags)
     if allowed < tags:

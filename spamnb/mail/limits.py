@@ -9,7 +9,7 @@ HEADERS = 1_000
 DEPTH = 30
 
 # These are shared by all the parts of a message.
-ALLOWANCES = {"parts": 500, "text size": 2 * 2**20, "HTML tags": 12_000}
+ALLOWANCES = {"parts": 500, "header size": 2**20, "text size": 2 * 2**20, "HTML tags": 12_000}
 
 
 @dataclass(slots=True)

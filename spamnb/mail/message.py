@@ -12,6 +12,9 @@ from spamnb.mail.limits import Budget
 from spamnb.mail.mime import Part, open_mail
 
 _META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset\s?=\s?["']?([\w-]+)""", re.IGNORECASE)
+_HTML = ("text/html", "application/xhtml+xml")
+_NOT_TEXT = ("application/", "image/", "audio/", "video/", "message/", "font/", "model/", "binary/")
+_FALLBACK_CHARACTERS = 200
 _URL = re.compile(r"""://[^\s<>"')]{1,200}""")
 
 
@@ -55,8 +58,8 @@ def _read_mail(message: Message, mail: Part, budget: Budget) -> None:
             _add_text(message, decode_header(forwarded_subject, charset))
         if filename := part.filename:
             message.filenames.append(decode_header(filename, charset))
-        # A multipart without parts is text with a wrong label, and clients show it.
-        if is_leaf and part.content_type.startswith(("text/", "multipart/")):
+        # A multipart without parts, or an unknown type, is text with a wrong label.
+        if is_leaf and (part.content_type in _HTML or not part.content_type.startswith(_NOT_TEXT)):
             charset = _add_body(message, part, budget)
             body_charset = body_charset or charset
 
@@ -72,8 +75,10 @@ def _add_body(message: Message, part: Part, budget: Budget) -> str | None:
     """Add a text part, and return the charset that it names."""
     body, charset = part.decoded_body(), part.parameters.get("charset")
     looks_like_html = body[:100].lstrip().lower().startswith((b"<html", b"<!doctype html"))
-    if part.content_type != "text/html" and not looks_like_html:
-        _add_text(message, decode_text(body, charset))
+    if part.content_type not in _HTML and not looks_like_html:
+        text = decode_text(body, charset)
+        # A fallback repeats the HTML, or else is padding that its reader will not see.
+        _add_text(message, text[:_FALLBACK_CHARACTERS] if part.is_fallback else text)
         return charset
 
     if (charset or "us-ascii").lower() == "us-ascii" and (meta := _META_CHARSET.search(body)):

@@ -13,7 +13,8 @@ from spamnb.mail.headers import parameters, split_headers
 from spamnb.mail.transfer import decode_body
 
 _CONTENT_TYPE = re.compile(r"""[\s"']*+([\w.+-]++/[\w.+-]++)""")
-_LIKELY_DELIMITER = re.compile(rb"^--(\S{1,200})[ \t]*\ncontent-", re.MULTILINE | re.IGNORECASE)
+_LIKELY_DELIMITER = re.compile(rb"^--(\S.{0,200})\ncontent-", re.MULTILINE | re.IGNORECASE)
+_RICH_TEXT = ("text/html", "multipart/related")
 _ATTACHED_MAIL = ("message/rfc822", "message/global")
 
 
@@ -35,6 +36,7 @@ class Part:
         named = _CONTENT_TYPE.match(declared)
         self.content_type = named[1].lower() if named else default_type
         self.parameters = parameters(declared)
+        self.is_fallback = False  # plain text that most readers never see
 
     def header(self, name: str) -> str:
         return self._first_values.get(name, "")
@@ -70,15 +72,21 @@ class Part:
 
     def children(self) -> list["Part"]:
         if self.is_attached_mail:
-            return [self._attached_mail()]
+            return [self._attached_mail()] if self._budget.spend("parts", 1) else []
         if not self.content_type.startswith("multipart/"):
             return []
         spans = self._spans(self.parameters.get("boundary", "").encode("latin-1").rstrip())
         if not spans and (likely := _LIKELY_DELIMITER.search(self._raw, *self._opening())):
-            spans = self._spans(likely[1])
+            spans = self._spans(likely[1].rstrip())
         default = "message/rfc822" if self.content_type == "multipart/digest" else "text/plain"
         spans = spans[: self._budget.spend("parts", len(spans))]
-        return [Part(self._raw, start, end, self._budget, default) for start, end in spans]
+        parts = [Part(self._raw, start, end, self._budget, default) for start, end in spans]
+        if self.content_type == "multipart/alternative":
+            parts.reverse()  # Clients show the last one that they can.
+            if any(part.content_type in _RICH_TEXT for part in parts):
+                for part in parts:
+                    part.is_fallback = part.content_type == "text/plain"
+        return parts
 
     def _opening(self) -> tuple[int, int]:
         return self._body_start, min(self._end, self._body_start + limits.HEADER_VALUE_BYTES)
@@ -100,9 +108,8 @@ class Part:
         for before, after, is_closing in self._delimiters(boundary):
             if start is not None:
                 spans.append((start, max(start, before)))
-            if is_closing:
-                return spans
-            start = after
+            # Parts may follow the closing one, if an inner multipart has the same boundary.
+            start = None if is_closing else after
         return spans if start is None else [*spans, (start, self._end)]
 
     def _delimiters(self, boundary: bytes) -> Iterator[tuple[int, int, bool]]:
@@ -128,9 +135,13 @@ def open_mail(raw: bytes, budget: limits.Budget) -> Part:
     message = Part(raw, 0, len(raw), budget)
     if message.content_type == "multipart/mixed" and b"x-spam-type=original" in raw:
         parts = Part(raw, 0, len(raw), limits.Budget()).children()
-        if len(parts) == 2 and parts[1].parameters.get("x-spam-type") == "original":
-            original, _ = unframe(parts[1].raw_body(), budget)
-            return Part(original, 0, len(original), budget)
+        is_report = [part.content_type for part in parts] == ["text/plain", "message/rfc822"]
+        if is_report and parts[1].parameters.get("x-spam-type") == "original":
+            content, _ = unframe(parts[1].raw_body(), budget)
+            original = Part(content, 0, len(content), budget)
+            # A real report copies the sender. This keeps out the laziest of imitations.
+            if message.header("from").split() in ([], original.header("from").split()):
+                return original
     return message
 
 

@@ -6,12 +6,14 @@ import re
 _BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
-# A signature's dashes, or three words that are not just base64 in spaced groups.
+# A signature's dashes, a link, or three words that are not just base64 in spaced groups.
 _PROSE = re.compile(
-    rb"^(?:--|__|(?=[^ \n]*+ [^ \n]++ [^ \n])(?!(?:(?:[\w+/=]{4})++ ?)++$))", re.MULTILINE
+    rb"^(?:--|__|[^:\n]*+:[ /]|(?=[^ \n]*+ [^ \n]++ [^ \n])(?!(?:(?:[\w+/=]{4})++ ?)++$))",
+    re.MULTILINE,
 )
 _BASE64_BLOCK = re.compile(
-    rb"^(?:[A-Za-z0-9+/]{24,}+=*+\n)++(?:[A-Za-z0-9+/]++=*+$)?", re.MULTILINE
+    rb"^(?:[A-Za-z0-9+/]{24,}+=*+\n)++(?:[A-Za-z0-9+/]++=*+$)?|^[A-Za-z0-9+/]{10,}+==?$",
+    re.MULTILINE,
 )
 
 

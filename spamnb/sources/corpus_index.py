@@ -19,7 +19,7 @@ def find_index(path: str) -> str | None:
     with open(index, "rb") as file:
         lines = _lines(file.read(_SNIFFED_BYTES))
     entries = [entry for _, line in lines[:5] if (entry := _LINE.fullmatch(line))]
-    if entries and os.path.basename(index).lower().startswith("index"):
+    if entries and os.path.basename(index) == "index":
         return index
     # Under another name it might be a text that begins "Spam is...", or labelled texts.
     return index if any(os.path.isfile(_resolve(index, e[2])) for e in entries) else None

@@ -77,6 +77,8 @@ def _single(source: str, blocks: Iterator[bytes]) -> Found | Skipped:
     content = b"".join(kept)
     if not content or content.isspace():
         return Skipped(source, "is empty")
+    if content.startswith((b"ustar\0", b"ustar  \0"), 257):
+        return Skipped(source, "is a tar archive; unpack it first")
     if not is_binary(content):
         return Found(source, content)
     advice = (text for magic, text in _OTHER_FORMATS.items() if content.startswith(magic))

@@ -49,6 +49,9 @@ _NAMES = {
         寄件備份, 보낸편지함
     """,
 }
+_HAM = re.compile(r"(?:easy|hard)?ham\d*|(?:not|non|no)(?:spam|junk)|good|legit|falsepositives?")
+_MAY_HOLD_SPAM = re.compile(r"spam|junk|quarantine|expunged|^bulk$", re.IGNORECASE)
+_SENT_IN_A_MONTH = re.compile(r"sent[- ]mail\b", re.IGNORECASE)
 _TOP_FOLDERS = ("inbox", "[gmail]", "[googlemail]")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _MODIFIED_UTF7 = re.compile(r"&([A-Za-z0-9+,]*)-")
@@ -64,8 +67,15 @@ _ROLES = {_plain(name): role for role, names in _NAMES.items() for name in names
 
 
 def role_of_name(name: str) -> Role:
-    unnumbered = _plain(name).rstrip("0123456789")  # Sent-1, Junk 2024
-    return _ROLES.get(unnumbered, Role.KEPT)
+    if role := _ROLES.get(_plain(name).strip("0123456789")):  # Sent-1, 2024 Junk
+        return role
+    if _SENT_IN_A_MONTH.match(name):
+        return Role.SENT
+    return Role.UNCLEAR if _MAY_HOLD_SPAM.search(name) and not names_ham(name) else Role.KEPT
+
+
+def names_ham(name: str) -> bool:
+    return _HAM.fullmatch(_plain(name)) is not None
 
 
 def combined_role(roles: Iterable[Role]) -> Role:
@@ -76,14 +86,14 @@ def combined_role(roles: Iterable[Role]) -> Role:
 
 
 def role_of_path(names: Sequence[str], special_uses: Iterable[str] = ()) -> Role:
-    """`Junk/Old` is junk. `Projects/Spam` may be good mail about spam, so it is unclear.
+    """`Junk/Old` is junk. `Projects/Spam` may be good mail about spam, and is unclear.
 
     `special_uses` are the IMAP flags of the folder and of those around it.
     """
     roles = [role_of_name(name) for name in names]
     if Role.JUNK in roles:
         parents = names[: roles.index(Role.JUNK)]
-        if any(_plain(parent) not in _TOP_FOLDERS for parent in parents):
+        if any(_plain(name) not in _TOP_FOLDERS for name in parents) or any(map(names_ham, names)):
             roles = [Role.UNCLEAR if role is Role.JUNK else role for role in roles]
     flagged = [_SPECIAL_USES[flag] for flag in special_uses if flag in _SPECIAL_USES]
     return combined_role(flagged + roles)

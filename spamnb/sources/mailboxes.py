@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from spamnb.sources.files import Found, Skipped, read_file
 from spamnb.sources.folders import Role, decode_folder_name, role_of_name, role_of_path
@@ -16,6 +17,7 @@ _BOOKKEEPING = re.compile(
     r"|(?:filter|junk)log\.html|.*\.(?:msf|dat|plist|json|lock|emlxpart|sqlite|db|db-wal|db-shm)"
 )
 _NO_MAIL_INSIDE = re.compile(r"\..*|MailData|__MACOSX|.*\.(?:mozmsgs|wdseml)")
+_INBOXES = frozenset({"inbox", "inbox.mbox"})
 _MAILDIR_PARTS = ("cur", "new", "tmp")
 
 
@@ -55,69 +57,72 @@ def mailbox_name(path: str) -> str:
 def find_mailboxes(path: str) -> list[Mailbox]:
     if not os.path.isdir(path):
         return [Mailbox((), Role.KEPT, path.endswith(".mbox"), files=[path])]
-    return list(_Walk().folder(path, (), (), path.rstrip("/").endswith(".mbox")))
+    return list(_walk(path, _Place(in_apple=path.rstrip("/").endswith(".mbox")), set()))
 
 
-class _Walk:
-    def __init__(self) -> None:
-        self._visited: set[str] = set()
+class _Place(NamedTuple):
+    names: tuple[str, ...] = ()
+    mail_path: tuple[str, ...] = ()  # as a mail client shows it, from the top of the account
+    in_apple: bool = False
 
-    def folder(
-        self, path: str, names: tuple[str, ...], mail_path: tuple[str, ...], in_apple: bool
-    ) -> Iterator[Mailbox]:
-        """`mail_path` has those of the `names` that a mail client would show."""
-        if os.path.realpath(path) in self._visited:
-            return
-        self._visited.add(os.path.realpath(path))
-        own = Mailbox(names, role_of_path(mail_path), in_apple, _is_maildir(path))
-        files, folders = _listing(path, own)
-        if "prefs.js" in files:  # a whole Thunderbird profile
-            files, folders = [], [name for name in folders if name in ("Mail", "ImapMail")]
+    def inside(self, name: str, in_apple: bool = False) -> "_Place":
+        # Maildir++, OfflineIMAP and some mbox stores write Junk/Old as Junk.Old.
+        return _Place((*self.names, name), (*self.mail_path, *name.split(".")), in_apple)
 
-        mbox_files = []
-        if own.is_maildir:
-            own.in_store = True
-            for part in [os.path.join(path, part) for part in ("cur", "new") if part in folders]:
-                own.files += [os.path.join(part, f) for f in _listing(part, own)[0] if f[0] != "."]
-            folders = [name for name in folders if name not in _MAILDIR_PARTS]
-        else:
-            indexed = {name.removesuffix(".msf") for name in files if name.endswith(".msf")}
-            for name in files:
-                file = os.path.join(path, name)
-                if name in indexed or (not in_apple and _is_mbox_file(name, file)):
-                    mbox_files.append(file)
-                elif not _BOOKKEEPING.fullmatch(name):
-                    own.files.append(file)
-        if own.files or own.problems or own.in_store or names:
-            yield own
 
-        for file in mbox_files:
-            name = mailbox_name(file)
-            yield Mailbox((*names, name), role_of_path((*mail_path, name)), True, files=[file])
-        for name in folders:
-            yield from self._subfolder(os.path.join(path, name), names, mail_path, in_apple)
+def _walk(path: str, place: _Place, visited: set[str]) -> Iterator[Mailbox]:
+    if os.path.realpath(path) in visited:
+        return
+    visited.add(os.path.realpath(path))
+    is_maildir = _is_maildir(path)
+    own = Mailbox(
+        place.names, role_of_path(place.mail_path), place.in_apple or is_maildir, is_maildir
+    )
+    files, folders = _listing(path, own)
+    if "prefs.js" in files:  # a whole Thunderbird profile
+        files, folders = [], [name for name in folders if name in ("Mail", "ImapMail")]
+    in_account = is_maildir or not _INBOXES.isdisjoint(map(str.lower, files + folders))
 
-    def _subfolder(
-        self, path: str, names: tuple[str, ...], mail_path: tuple[str, ...], in_apple: bool
-    ) -> Iterator[Mailbox]:
-        on_disk, name = os.path.basename(path), mailbox_name(path)
-        if _is_maildir(path):
-            # Maildir++ writes Junk/Old as .Junk.Old, and OfflineIMAP as INBOX.Junk.Old.
-            parts = tuple(name.split("."))
-            shown = parts if on_disk.startswith(".") or parts[0] == "INBOX" else (name,)
-            # Dotted folders start from the top of their account, whatever that is called.
-            above = mail_path if role_of_path(mail_path) is not Role.KEPT else ()
-            inner = (*(above if on_disk.startswith(".") else mail_path), *shown)
-            yield from self.folder(path, (*names, *shown), inner, False)
-        elif on_disk.lower().endswith((".mbox", ".imapmbox", ".sbd")):
-            is_apple = not on_disk.endswith(".sbd")
-            yield from self.folder(path, (*names, name), (*mail_path, name), is_apple)
-        elif in_apple:
-            if on_disk != "Attachments":
-                yield from self.folder(path, names, mail_path, True)
-        elif not _NO_MAIL_INSIDE.fullmatch(on_disk):
-            has_role = role_of_name(name) is not Role.KEPT
-            yield from self.folder(path, (*names, name), mail_path + (name,) * has_role, False)
+    mbox_files = []
+    if is_maildir:
+        for part in [os.path.join(path, part) for part in ("cur", "new") if part in folders]:
+            own.files += [os.path.join(part, f) for f in _listing(part, own)[0] if f[0] != "."]
+        folders = [name for name in folders if name not in _MAILDIR_PARTS]
+    else:
+        indexed = {name.removesuffix(".msf") for name in files if name.endswith(".msf")}
+        for name in files:
+            file = os.path.join(path, name)
+            if name in indexed or (not place.in_apple and _is_mbox_file(name, file)):
+                mbox_files.append(file)
+            elif not _BOOKKEEPING.fullmatch(name):
+                own.files.append(file)
+    yield own
+
+    for file in mbox_files:
+        inner = place.inside(mailbox_name(file))
+        yield Mailbox(inner.names, role_of_path(inner.mail_path), True, files=[file])
+    for folder in (os.path.join(path, name) for name in folders):
+        if inner_place := _place_of(folder, place, in_account):
+            yield from _walk(folder, inner_place, visited)
+
+
+def _place_of(folder: str, parent: _Place, in_account: bool) -> _Place | None:
+    """None for a folder that holds no mail."""
+    on_disk, name = os.path.basename(folder), mailbox_name(folder)
+    if _is_maildir(folder):
+        # A dotted folder's parent is the account itself, whatever that is called.
+        if on_disk.startswith(".") and role_of_path(parent.mail_path) is Role.KEPT:
+            parent = parent._replace(mail_path=())
+        return parent.inside(name)
+    if on_disk.lower().endswith((".mbox", ".imapmbox", ".sbd")):
+        return parent.inside(name, in_apple=not on_disk.endswith(".sbd"))
+    if parent.in_apple:
+        return None if on_disk == "Attachments" else parent
+    if _NO_MAIL_INSIDE.fullmatch(on_disk):
+        return None
+    if in_account or parent.mail_path or role_of_name(name) not in (Role.KEPT, Role.UNCLEAR):
+        return parent.inside(name)
+    return _Place((*parent.names, name))
 
 
 def _listing(path: str, mailbox: Mailbox) -> tuple[list[str], list[str]]:
@@ -143,7 +148,10 @@ def _is_mbox_file(name: str, path: str) -> bool:
     stem = name.lower().removesuffix(".gz")
     if stem.endswith((".mbox", ".mbx")):
         return not name.startswith(".")
-    if "." in stem or name[0].isdigit() or _BOOKKEEPING.fullmatch(name):
+    if stem.endswith((".eml", ".emlx", ".txt")) or _BOOKKEEPING.fullmatch(name):
+        return False
+    is_numbered = "." in stem or name[0].isdigit()  # like the single messages of MH and corpora
+    if is_numbered and role_of_path(stem.split(".")) is Role.KEPT:
         return False
     try:
         with open(path, "rb") as file:

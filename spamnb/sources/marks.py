@@ -14,6 +14,7 @@ _MAILDIR_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)$")
 _APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d{1,20})<")
 _APPLE_READ, _APPLE_DELETED, _APPLE_DRAFT = 0x1, 0x2, 0x40
 _MOZILLA_READ, _MOZILLA_EXPUNGED, _MOZILLA_IMAP_DELETED = 0x1, 0x8, 0x200000
+_TAKEOUT_SEPARATOR = re.compile(rb"From \d+@xxx ")
 _HEX = re.compile(r"[0-9a-fA-F]{1,8}")
 _GMAIL_UNREAD = frozenset(
     "unread,ungelesen,non lus,non lu,no leídos,no leído,da leggere,non letti,não lidas,não lida,"  # noqa: SIM905
@@ -25,6 +26,7 @@ class Marks(NamedTuple):
     unread: bool = False
     deleted: bool = False
     role: Role | None = None  # where the message, and not its folder, says where it is filed
+    from_gmail: bool = False
 
 
 def maildir_marks(path: str, content: bytes) -> Marks:
@@ -44,12 +46,13 @@ def marks_in(content: bytes) -> Marks:
     headers = dict(reversed(split_headers(raw, 0, len(raw), Budget())[0])) if has_headers else {}
     if "x-imap" in headers and "FOLDER INTERNAL DATA" in headers.get("subject", ""):
         return Marks(deleted=True)
-    if "x-mozilla-status" in headers:
+    # Thunderbird's marks outrank labels that mail brought along, unless this is Takeout's own file.
+    if "x-mozilla-status" in headers and not _TAKEOUT_SEPARATOR.match(content):
         flags, more = _hex(headers["x-mozilla-status"]), _hex(headers.get("x-mozilla-status2", ""))
         deleted = flags & _MOZILLA_EXPUNGED or more & _MOZILLA_IMAP_DELETED
         return Marks(not flags & _MOZILLA_READ, bool(deleted))
-    if "x-gmail-labels" in headers:
-        return _gmail_marks(decode_header(headers["x-gmail-labels"], "utf-8"))
+    if "x-gmail-labels" in headers or _TAKEOUT_SEPARATOR.match(content):
+        return _gmail_marks(decode_header(headers.get("x-gmail-labels", ""), "utf-8"))
     is_marked = "status" in headers or "x-uid" in headers
     status, more_status = headers.get("status", ""), headers.get("x-status", "")
     return Marks(is_marked and "R" not in status, "D" in more_status)
@@ -59,7 +62,7 @@ def _gmail_marks(header: str) -> Marks:
     line = " ".join(header.split())
     labels = [label.strip() for label in next(csv.reader([line], skipinitialspace=True), [])]
     role = combined_role(role_of_path(label.split("/")) for label in labels)
-    return Marks(any(label.lower() in _GMAIL_UNREAD for label in labels), False, role)
+    return Marks(any(label.lower() in _GMAIL_UNREAD for label in labels), False, role, True)
 
 
 def _hex(value: str) -> int:

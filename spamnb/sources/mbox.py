@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from spamnb.mail.limits import HEADER_BLOCK_BYTES, MESSAGE_BYTES
 
-_DATE = rb"(?:[A-Z][a-z]{2} +\d\d?|\d\d? [A-Z][a-z]{2} \d{4}) +\d\d?:\d\d"
+_DATE = rb"(?:[A-Z][a-z]{2} +\d\d? +\d\d?:\d\d|[ T]\d\d:\d\d:\d\d)"
 # Not every writer quotes "From " in bodies, so a separator must also look like one (a date, or
 # at most a sender) and be followed by a header.
 _SEPARATOR = (
     rb"From (?:[^\n]{0,300}?" + _DATE + rb"[^\n]{0,60}"
-    rb"|(?:-|MAILER-DAEMON|[^\s@]{1,99}@\S{1,99})? ?\r?)\n(?=>From |[!-9;-~]{1,99}:)"
+    rb"|(?:-|MAILER-DAEMON|nobody|root|[^\s@]{1,99}@\S{1,99})? ?\r?)\n(?=>From |[!-9;-~]{1,99}:)"
 )
 _NEXT_SEPARATOR = re.compile(rb"\n" + _SEPARATOR)
 _SEPARATOR_HERE = re.compile(rb"[\r\n]{0,8}?(?<=\n)(?=" + _SEPARATOR + rb")|[\r\n]{0,8}\Z")

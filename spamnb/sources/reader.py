@@ -107,6 +107,8 @@ class Reader:
 
 
 def _require(path: str) -> None:
+    if path == STDIN and sys.stdin is None:
+        raise SourceError("standard input is closed; name a path")
     if path != STDIN and not os.path.exists(path):
         raise SourceError(f"{path} does not exist; check the path")
 
@@ -140,5 +142,5 @@ def _read(path: str, mailbox: Mailbox) -> Iterator[Found | Skipped]:
 def _unlabelled(path: str, deleted_too: bool) -> Iterator[Found | Skipped]:
     for mailbox in _mailboxes(path):
         for item in _read(path, mailbox):
-            if deleted_too or isinstance(item, Skipped) or not mailbox.marks(item).deleted:
-                yield item
+            is_deleted = not deleted_too and isinstance(item, Found) and mailbox.marks(item).deleted
+            yield Skipped(item.source, "is marked as deleted") if is_deleted else item

@@ -38,6 +38,8 @@ def write_backup(store: Store, path: Path) -> int:
     try:
         with open(handle, "wb") as file, store.reading() as view:
             summary, identities = view.evidence([]).summary, list(view.entries())
+            if not summary.revision:
+                raise ModelError(f"{store.database.name} has never learned; {path} is left alone")
             heading = {
                 "kind": _KIND,
                 "format": FORMAT_VERSION,

@@ -54,7 +54,7 @@ class SqliteDatabase:
         self._turn = threading.RLock() if self._path is None else nullcontext()
 
     def exists(self) -> bool:
-        return self._path is None or self._path.exists()
+        return self._path is None or (self._path.exists() and self._path.stat().st_size > 0)
 
     def is_writable(self) -> bool:
         if self._path is None or self._read_only:

@@ -28,15 +28,16 @@ _UNSPACED_MARKS = "".join(
 )
 _WORD = re.compile(f"[{UNSPACED}][{_UNSPACED_MARKS}]{{0,4}}|[^ {UNSPACED}]+")
 _BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u3164\uffa0"
+_DECORATED_LETTER = re.compile(r"(?:LATIN LETTER SMALL CAPITAL|D LATIN \w+ LETTER) ([A-Z])$")
 _LATIN_ACCENTS = re.compile("[\u0300-\u036f\u20d0-\u20ff]")
 
 _TO_LATIN = str.maketrans(
-    "аеорсухіјѕԁһӏԛԝкАВЕКМНОРСТХУІЈЅαοιυρνκΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɑɡ",
-    "aeopcyxijsdhlqwkabekmhopctxyijsaoiupvkabezhikmnoptyxounag",
+    "аеорсухіјѕԁһӏԛԝкАВЕКМНОРСТХУІЈЅαοιυρνκΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոɑɡετᎪᏴᏟᎬᎻᎫᏦᏞᎷᏢᎡᏚᎢᏙᎳᏃ",
+    "aeopcyxijsdhlqwkabekmhopctxyijsaoiupvkabezhikmnoptyxounagetabcehjklmprstvwz",
 )
 _TO_CYRILLIC = str.maketrans("aeopcyxkbmht", "аеорсухквмнт")
 _LATIN_LETTER = re.compile("[A-Za-z]")
-_FOREIGN_LETTER = re.compile("[\u0251\u0261\u0370-\u058f]")
+_FOREIGN_LETTER = re.compile("[\u0251\u0261\u0370-\u058f\u13a0-\u13f5]")
 
 
 class Words(NamedTuple):
@@ -107,8 +108,10 @@ class _PlainForms(dict[int, str]):
         character = chr(code)
         category = unicodedata.category(character)
         styled = unicodedata.normalize("NFKC", character)
-        if category == "Cf" or character in _BLANK_LETTERS or _is_variation_selector(code):
+        if category in ("Cf", "Me") or character in _BLANK_LETTERS or _is_variation_selector(code):
             form = ""
+        elif letter := _DECORATED_LETTER.search(unicodedata.name(character, "")):
+            form = letter[1]
         elif category[0] in "LMN" or (len(styled) == 1 and styled.isalnum()):
             form = styled.encode().translate(KEEP_CASE).decode()
         elif category in ("Sc", "So"):

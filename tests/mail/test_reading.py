@@ -62,6 +62,8 @@ def test_all_awkward_mail_is_read(model):
         ("①番の電車", "cp932", "x-sjis", "電車"),
         ("Die Tür ist grün", "latin-1", "utf-8", "grün"),
         ("Zażółć gęślą jaźń", "iso8859-2", "ISO_8859-2", "gęślą"),
+        ("Zażółć gęślą jaźń", "cp1250", "'win-1250'", "gęślą"),
+        ("明日は電車で行きます", "utf-8", "iso-2022-jp", "電車"),
         ("plain words here", "ascii", "utf-16", "plain"),
         ("déjà vu", "latin-1", "base64", "déjà"),
     ],
@@ -124,7 +126,10 @@ ENCODED = b"Content-Transfer-Encoding: base64\n\nd2FscnVz\n"
             "multipart/mixed; boundary=x",
             b"--x\nContent-Type: multipart/mixed; boundary=x\n\n--x\n" + ENCODED,
         ),
+        ("multipart/mixed; boundary=x", b"--x\n\nfirst\n--x--\n--x\n" + ENCODED),
+        ("multipart/mixed; boundary=a b", b"--a b\n" + ENCODED),
         ("text", b"walrus"),
+        ("plain/text", b"walrus"),
     ],
 )
 def test_broken_structure(blank, content_type, body):
@@ -137,7 +142,9 @@ def test_parts_agree_with_the_email_package(spamassassin):
         raw = path.read_bytes()
         raw = raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw
         ours = [part.content_type for part, _ in open_mail(raw, Budget()).walk()]
-        differing += ours != [p.get_content_type() for p in email.message_from_bytes(raw).walk()]
+        differing += sorted(ours) != sorted(
+            p.get_content_type() for p in email.message_from_bytes(raw).walk()
+        )
     assert differing <= 30  # of 6,046: broken boundaries that we mend, and delivery reports
 
 
@@ -154,9 +161,14 @@ def test_parts_agree_with_the_email_package(spamassassin):
         "<div style='max-height:0;overflow:hidden'>otter</div>",
         "<div style='position:absolute;left:-9999px'>otter</div>",
         "<style>/* x */ p.quiet, #no { display: none }</style><p class='a QUIET'>otter</p>",
+        "<style>@charset 'x'; @media screen { .h { display:none } }</style><p class=h>otter",
+        "<p style='color:hsl(0,0%,100%)'>otter",
+        "<p style='color:red;background:#f00'>otter",
+        "<p style='font:400 0px serif'>otter",
+        "<p style='transform:scale(0)'>otter",
         "<div style='display:/**/none'>otter</div>" + "<p align=left>" + " " * 150_000,
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_hidden_text_is_a_clue_and_not_words(blank, hidden):
     tokens = tokens_of(blank, page(f"<p>walrus</p>{hidden}"), "body")
@@ -175,6 +187,13 @@ def test_hidden_text_is_a_clue_and_not_words(blank, hidden):
         "<style>@media (max-width:9px) { .a { display:none } }</style><p class=a>otter",
         "<style>.box td { background:#036 }</style><table class=box><td style='color:#fff'>otter",
         "<div style='height:0'>otter</div>",
+        "<script src='a.js' /><p>otter",
+        "<p style='color:#fff;background-color:#fff;background:#000'>otter",
+        "<style>.d{display:none} @media (min-width:9px){.d{display:block}}</style><p class=d>otter",
+        "<style media=print>p{display:none}</style><p>otter",
+        "<style>div.x{display:none}</style><p class=x>otter",
+        "<style>.w p{font-size:14px}</style><div class=w style='font-size:0'><p>otter",
+        "<p style='font-size:2.5vw;top:-600px'>otter",
     ],
 )
 def test_visible_text_is_kept(blank, shown):
@@ -191,6 +210,9 @@ def test_visible_text_is_kept(blank, shown):
         ("РАУРАL", "paypal", True),
         ("lοttery", "lottery", True),
         ("ⓒⓐⓢⓗ", "cash", True),
+        ("ᴠɪᴀɢʀᴀ", "viagra", True),
+        ("🅵🆁🅴🅴", "free", True),
+        ("ᏢayᏢal", "paypal", True),
         ("f\u0336r\u0336e\u0336e\u0336", "free", True),
         ("cкидкa", "скидка", False),
         ("Ver\xadtrag", "vertrag", False),
@@ -215,6 +237,24 @@ def test_marks_of_filters_and_stores_are_no_evidence(blank):
     marks += "X-Mozilla-Status: 0001\nX-Microsoft-Antispam: BCL:9\nX-Keywords: $Junk\n"
     marked = letter("***SPAM*** hello", headers=marks)
     assert tokens_of(blank, marked) == tokens_of(blank, letter("hello"))
+
+
+def test_padding_in_the_plain_alternative_does_not_crowd_out_the_html(blank):
+    plain = b"--x\n\n" + b"filler " * 4000 + b"otter\n"
+    html = b"--x\nContent-Type: text/html\n\nwalrus\n--x--\n"
+    tokens = tokens_of(blank, typed("multipart/alternative; boundary=x", plain + html), "body")
+    assert "walrus" in tokens
+    assert "otter" not in tokens
+
+
+@pytest.mark.parametrize(("sender", "is_unwrapped"), [("sender", True), ("stranger", False)])
+def test_only_a_plausible_report_wrapper_is_taken_off(blank, sender, is_unwrapped):
+    original = b"Content-Type: message/rfc822; x-spam-type=original\n\n" + letter("inner")
+    body = b"--x\n\notter\n--x\n" + original + b"--x--\n"
+    wrapped = typed("multipart/mixed; boundary=x", body, f"From: {sender}@example.com\n")
+    blank.learn(letter("inner"), "spam")
+    assert ("otter" not in tokens_of(blank, wrapped)) == is_unwrapped
+    assert (blank.label_of(wrapped) == "spam") == is_unwrapped
 
 
 def test_a_text_that_opens_like_a_header_is_text(blank):

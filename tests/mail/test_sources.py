@@ -85,9 +85,34 @@ def test_spam_on_an_account_is_refused(account):
     assert "junk folder" in refusal("train", "--spam", account[0])
 
 
+def test_spam_on_an_account_with_an_empty_junk_folder_is_refused(tmp_path):
+    (maildir(tmp_path / "m", {"cur/1:2,S": "good"}) / ".Junk" / "cur").mkdir(parents=True)
+    assert "whole account" in refusal("train", "--spam", tmp_path / "m")
+
+
+@pytest.mark.parametrize("as_mbox", [False, True])
+def test_folder_names_with_dots_and_doubts(tmp_path, as_mbox):
+    expected = {"INBOX": "ham", "[Gmail].Spam": "spam", "Junk.Old": "spam", "2024-spam": "spam"}
+    left_out = ["[Gmail].Trash", "Bulk", "Projects/Spam", "Junk/NotSpam", "sent-mail-jan-2024"]
+    for name in [*expected, *left_out]:
+        if as_mbox:
+            write(tmp_path / "account" / name, mbox(letter(name)))
+        else:
+            maildir(tmp_path / "account", {f"{name}/cur/1:2,S": name})
+    assert learned(" ".join([*expected, *left_out]), tmp_path / "account") == expected
+
+
+@pytest.mark.parametrize(
+    "line", ["a@b 2024-01-01 00:00:00", "nobody", "a lun. janv. 1 00:00:00", ""]
+)
+def test_unusual_separators(tmp_path, line):
+    content = mbox(letter("a"), letter("b"), separator=f"From {line}\n".encode())
+    assert learned("a b", "--ham", write(tmp_path / "box", content)) == {"a": "ham", "b": "ham"}
+
+
 def test_a_dry_run_shows_the_folders_and_learns_nothing(account):
     shown = spamnb("train", account[0], "--dry-run").stdout
-    assert "Junk/Old\t1 as spam" in shown
+    assert "Junk.Old\t1 as spam" in shown
     assert "Entwürfe\t1 left out (drafts)" in shown
     assert not spamnb_json("status")[0]["exists"]
 
@@ -163,6 +188,7 @@ def test_a_gmail_takeout(tmp_path, option):
     content = mbox(*messages, separator=b"From 1@xxx Mon Jan 01 00:00:00 +0000 2024\n")
     path = write(tmp_path / "All mail Including Spam and Trash.mbox.gz", gzip.compress(content))
     others = {"unread": "ham"} if option else {"junk": "spam", "translated": "spam"}
+    assert "whole account" in refusal("train", "--spam", path)
     assert learned(" ".join(labels), *option, path) == {"kept": "ham"} | others
 
 
@@ -182,7 +208,7 @@ def test_dovecot_mboxes(tmp_path):
 
 
 def test_a_sorted_tree_labels_nothing_else(tmp_path):
-    for name in ("Spam/a.eml", "HAM/deep/b.txt", "unsorted/c.eml", "d.eml"):
+    for name in ("Spam/a.eml", "HAM/inbox/junk/b.txt", "unsorted/c.eml", "d.eml"):
         write(tmp_path / "tree" / name, letter(name[-5]))
     assert learned("a b c d", tmp_path / "tree") == {"a": "spam", "b": "ham"}
 

@@ -80,6 +80,13 @@ def test_backup_never_replaces_another_file(model):
     assert "not a spamnb backup" in refusal("model", "backup", model, "--model", model)
 
 
+def test_an_emptied_model_does_not_replace_a_good_backup(model, backup):
+    saved = backup.read_bytes()
+    model.write_bytes(b"")
+    assert "no model" in refusal("model", "backup", backup, "--model", model)
+    assert backup.read_bytes() == saved
+
+
 def test_merging_equals_training_on_the_union(model, new_model):
     first, second = make(new_model(), MAIL[:27]), make(new_model(), MAIL[15:])
     (report,) = spamnb_json("model", "merge", second, "--model", first)
