@@ -22,7 +22,7 @@ PIECES = [
     b"\nContent-Type: message/rfc822; x-spam-type=original\n", b"\nContent-Length: 9\n",
     b"\nContent-Transfer-Encoding: base64\n", b'\nX-Gmail-Labels: "', b"\nX-Mozilla-Status: ",
     b"\nFrom a Mon Jan  1 00:00:00 2024\nTo: x\n", b"\nDate: 1 Jan 99999999999 0:0 +9999\n",
-    b"12\n", b"<!--", b"-->",
+    b"\nContent-Transfer-Encoding: x-uue\n", b"color:hsl(", b"@media ", b"12\n", b"<!--", b"-->",
     b"<style>", b"</style>", b"{", b"}", b"<svg>", b"<table>", b"<frameset>", b"<?",
     b"<p style='", b"color:#", b"color:rgb(", b"font-size:", b"<a href>", b"&#xD800;",
     b"<font color>", b"<meta charset=", b"<?xml <key>flags</key><integer>1</plist>",

@@ -1,4 +1,4 @@
-"""Base64 and quoted-printable, as they arrive after list servers and broken mailers."""
+"""Transfer encodings, as they arrive after list servers and broken mailers."""
 
 import binascii
 import re
@@ -15,6 +15,7 @@ _BASE64_BLOCK = re.compile(
     rb"^(?:[A-Za-z0-9+/]{24,}+=*+\n)++(?:[A-Za-z0-9+/]++=*+$)?|^[A-Za-z0-9+/]{10,}+==?$",
     re.MULTILINE,
 )
+_UUENCODED_LINE = re.compile(rb"^[!-M][ -`]*+$", re.MULTILINE)
 
 
 def decode_body(body: bytes, encoding: str) -> bytes:
@@ -23,6 +24,9 @@ def decode_body(body: bytes, encoding: str) -> bytes:
         return _decode_base64_body(body)
     if "quoted" in encoding:
         return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", body))
+    if "uue" in encoding and (lines := _UUENCODED_LINE.findall(body)):
+        # Some encoders add a checksum character, which the line's stated length leaves out.
+        return b"".join(binascii.a2b_uu(line[: ((line[0] - 32) * 4 + 5) // 3]) for line in lines)
     return body
 
 

@@ -27,7 +27,7 @@ _UNSPACED_MARKS = "".join(
     mark for mark in map(chr, range(0xE00, 0x10A0)) if unicodedata.category(mark) == "Mn"
 )
 _WORD = re.compile(f"[{UNSPACED}][{_UNSPACED_MARKS}]{{0,4}}|[^ {UNSPACED}]+")
-_BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u3164\uffa0"
+_BLANK_LETTERS = "\u034f\u0640\u2800\u115f\u1160\u17b4\u17b5\u3164\uffa0"
 _DECORATED_LETTER = re.compile(r"(?:LATIN LETTER SMALL CAPITAL|D LATIN \w+ LETTER) ([A-Z])$")
 _LATIN_ACCENTS = re.compile("[\u0300-\u036f\u20d0-\u20ff]")
 
@@ -37,6 +37,7 @@ _TO_LATIN = str.maketrans(
 )
 _TO_CYRILLIC = str.maketrans("aeopcyxkbmht", "аеорсухквмнт")
 _LATIN_LETTER = re.compile("[A-Za-z]")
+_ALL_CYRILLIC = re.compile("[0-9\u0400-\u04ff]+")
 _FOREIGN_LETTER = re.compile("[\u0251\u0261\u0370-\u058f\u13a0-\u13f5]")
 
 
@@ -96,7 +97,7 @@ def _unmask(word: str) -> str:
         if not _FOREIGN_LETTER.search(latin):
             return latin
         cyrillic = word.translate(_TO_CYRILLIC)
-        if not _LATIN_LETTER.search(cyrillic):
+        if _ALL_CYRILLIC.fullmatch(cyrillic):
             return cyrillic
     return word
 

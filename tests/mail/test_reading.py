@@ -1,6 +1,7 @@
 """What a reader would see becomes tokens, and nothing else does."""
 
 import base64
+import binascii
 import email
 import json
 import random
@@ -107,6 +108,12 @@ def test_encoded_subjects(blank, subject, word):
 def test_damaged_base64(blank, body, words):
     message = typed("text/plain", body, "Content-Transfer-Encoding: BASE64\n")
     assert words <= tokens_of(blank, message, "body")
+
+
+def test_uuencoding(blank):
+    body = b"begin 644 note\n" + binascii.b2a_uu(b"walrus, otter") + b"`\nend\n"
+    message = typed("text/plain", body, "Content-Transfer-Encoding: x-uuencode\n")
+    assert {"walrus", "otter"} <= tokens_of(blank, message, "body")
 
 
 ENCODED = b"Content-Transfer-Encoding: base64\n\nd2FscnVz\n"
