@@ -54,11 +54,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Mail makes many short-lived objects and no cycles.
     gc.set_threshold(100_000)
-    # The threads that feed the workers must not wait the default 5 ms for each turn.
-    sys.setswitchinterval(0.0005)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Skips the last collection, a tenth of the time that one message takes.
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

@@ -7,7 +7,6 @@ from spamnb.mail.annotations import is_annotation, untagged
 from spamnb.mail.charsets import decode_text
 from spamnb.mail.framing import unframe
 from spamnb.mail.headers import decode_header
-from spamnb.mail.html import read_html
 from spamnb.mail.limits import Budget
 from spamnb.mail.mime import Part, open_mail
 
@@ -80,6 +79,8 @@ def _add_body(message: Message, part: Part, budget: Budget) -> str | None:
         # A fallback repeats the HTML, or else is padding that its reader will not see.
         _add_text(message, text[:_FALLBACK_CHARACTERS] if part.is_fallback else text)
         return charset
+
+    from spamnb.mail.html import read_html  # Plain mail need not wait for the parser to load.
 
     if (charset or "us-ascii").lower() == "us-ascii" and (meta := _META_CHARSET.search(body)):
         # The tag could be read, so the page is not in UTF-16 whatever it says.
