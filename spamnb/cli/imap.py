@@ -69,7 +69,7 @@ def imap(
     method: str,
     as_json: bool,
 ) -> None:
-    """Learn from an IMAP account, and move its new spam to the junk folder."""
+    """Learn from an IMAP account, and move its new spam to Junk."""
     from spamnb.delivery.imap.connection import Login
     from spamnb.delivery.imap.ledger import default_path
     from spamnb.delivery.imap.running import sort_account
