@@ -139,7 +139,7 @@ def train(
 @_reads_a_table
 @json_option
 def predict(file: Path, layout: "Layout", model_path: Path, as_json: bool) -> None:
-    """Print the rows as CSV, with a prediction and a probability per class."""
+    """Print the rows as CSV, with predictions and probabilities."""
     from spamnb.tables.model import TableModel
     from spamnb.tables.reading import read_table
     from spamnb.tables.writing import prediction_rows
@@ -194,7 +194,7 @@ def evaluate(
     report: Path | None,
     as_json: bool,
 ) -> None:
-    """Measure how well a column is predicted on rows that were not learned."""
+    """Measure how well a column is predicted on unseen rows."""
     from spamnb.evaluation.table import evaluate_table
 
     if folds and holdout:
