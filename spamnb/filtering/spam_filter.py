@@ -162,8 +162,7 @@ class SpamFilter:
     def label_of(self, message: Item) -> str | None:
         """The label that the message was learned with, if it was."""
         identity = identify(content_of(message))
-        with self.store.reading() as view:
-            entry = view.entries([identity]).get(identity)
+        entry = self.store.entries([identity]).get(identity)
         return entry.label if entry else None
 
     def set_cutoffs(self, *, ham: float | None = None, spam: float | None = None) -> Cutoffs:

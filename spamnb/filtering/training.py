@@ -82,8 +82,7 @@ class _Run:
     def unlearned(self, examples: Iterable[tuple[Item, str]]) -> Iterator[Lesson]:
         """Skip what the model already has, which is most of a nightly run."""
         for chunk in in_chunks(self._identified(examples), lambda job: len(job[1].content)):
-            with self._store.reading() as view:
-                known = view.entries([lesson.identity for _, lesson in chunk])
+            known = self._store.entries([lesson.identity for _, lesson in chunk])
             for position, lesson in chunk:
                 if not _is_current(known.get(lesson.identity), lesson.label):
                     self._being_read.append(position)

@@ -185,6 +185,11 @@ class Store:
         with self._view("glance") as view:
             return view.evidence([]).summary
 
+    def entries(self, identities: Sequence[str]) -> dict[str, Entry]:
+        """Those of these messages that the model has learned."""
+        with self.reading() as view:
+            return view.entries(identities)
+
     @contextmanager
     def reading(self) -> Iterator[View]:
         with self._view("read") as view:

@@ -42,8 +42,7 @@ class Lessons:
             self._ledger.commit()
 
     def _worth_downloading(self, page: Sequence[Copy]) -> Iterator[Copy]:
-        with self._mail.store.reading() as view:
-            entries = view.entries([copy.identity for copy in page if copy.identity])
+        entries = self._mail.store.entries([copy.identity for copy in page if copy.identity])
         learned: dict[str | None, str] = {entry.identity: entry.label for entry in entries.values()}
         for copy in page:
             label = self._label(copy)

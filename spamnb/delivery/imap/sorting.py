@@ -146,8 +146,7 @@ class Sorter:
         return moved
 
     def _is_learned(self, copy: Copy) -> bool:
-        with self._mail.store.reading() as view:
-            return bool(view.entries([copy.identity or ""]))
+        return bool(self._mail.store.entries([copy.identity or ""]))
 
     def _is_copied(self, copy: Copy) -> bool:
         twins = self._ledger.twins_in_junk(copy)
