@@ -29,7 +29,7 @@ from spamnb.mail.message import read_message
 from spamnb.store.location import locate, open_database
 from spamnb.store.sqlite import SqliteDatabase
 from spamnb.store.store import Evidence, Store
-from spamnb.tokens.keys import BODY, distinct_keys, key_names
+from spamnb.tokens.keys import BODY, Run, distinct_keys, key_names
 from spamnb.tokens.tokenizer import tokenize
 
 if TYPE_CHECKING:
@@ -95,7 +95,8 @@ class SpamFilter:
         for results in map_chunks(work, chunks, executor):
             readings = [_NOTHING if isinstance(read, Failure) else read for read in results]
             bags = scoring.Bags([reading.keys for reading in readings])
-            verdicts, _ = self._decide(readings, bags, self._evidence(bags))
+            exceeded = [reading.limits_exceeded for reading in readings]
+            verdicts, _ = self._decide(bags, self._evidence(bags), exceeded)
             for verdict, result in zip(verdicts, results, strict=True):
                 if isinstance(result, Failure):
                     yield Verdict("unsure", 0.5, 0.0, verdict.cutoffs, result.reason, ())
@@ -104,7 +105,8 @@ class SpamFilter:
 
     def explain(self, message: Item) -> Explanation:
         """The verdict, and every token's share of the score."""
-        verdict, scores, names = self._judge(content_of(message), with_names=True)
+        verdict, scores, runs = self._judge(content_of(message))
+        names = [name for _, name in sorted(key_names(runs).items())]
         clues = [
             Clue(field, token, spam, ham, weight)
             for (field, token), (spam, ham), weight in zip(
@@ -201,9 +203,7 @@ class SpamFilter:
             "cutoffs_stored": self.method in summary.settings.get("cutoffs", {}),
         }
 
-    def _judge(
-        self, content: Content, with_names: bool = False
-    ) -> tuple[Verdict, scoring.Scores, list[tuple[str, str]]]:
+    def _judge(self, content: Content) -> tuple[Verdict, scoring.Scores, list[Run]]:
         message = read_message(content)
         # The model's stemming arrives with its counts, in the one query. Guess, then check.
         while True:
@@ -214,20 +214,16 @@ class SpamFilter:
             self._last_stem = evidence.summary.settings.get("stem")
             if evidence.summary.settings.get("stem") == stem:
                 break
-        verdicts, scores = self._decide(
-            [Reading(bags.keys, message.limits_exceeded)], bags, evidence
-        )
-        names = key_names(runs) if with_names else {}
-        return verdicts[0], scores, [names[key] for key in sorted(names)]
+        (verdict,), scores = self._decide(bags, evidence, [message.limits_exceeded])
+        return verdict, scores, runs
 
     def _evidence(self, bags: scoring.Bags) -> Evidence:
         return self.store.evidence(bags.keys, with_spectrum=self.method == "bernoulli")
 
     def _decide(
-        self, readings: Sequence[Reading], bags: scoring.Bags, evidence: Evidence
+        self, bags: scoring.Bags, evidence: Evidence, exceeded: Sequence[tuple[str, ...]]
     ) -> tuple[list[Verdict], scoring.Scores]:
         scores = scoring.score(bags, evidence, self.method)
-        exceeded = [reading.limits_exceeded for reading in readings]
         return decide(scores, evidence.summary, self.method, exceeded), scores
 
 

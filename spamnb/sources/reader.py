@@ -55,17 +55,19 @@ class Reader:
 
     def require_some(self, messages: Iterable[Found]) -> Iterator[Found]:
         """Pass `messages` through, and fail if there turn out to be none."""
-        count = 0
-        for count, message in enumerate(messages, 1):  # noqa: B007
+        found_any = False
+        for message in messages:
+            found_any = True
             yield message
-        if count == 0 and self.skipped:
+        if found_any:
+            return
+        if self.skipped:
             others = len(self.skipped) - 1
             more = f" (and {others} more could not be read)" if others else ""
             raise SourceError(" ".join(self.skipped[0]) + more)
-        if count == 0:
-            left_out = ", ".join(sum(self.folders.values(), Counter()))
-            why = f"all were left out ({left_out})" if left_out else "check the path"
-            raise SourceError(f"no messages in {', '.join(self.empty)}; {why}")
+        left_out = ", ".join(sum(self.folders.values(), Counter()))
+        why = f"all were left out ({left_out})" if left_out else "check the path"
+        raise SourceError(f"no messages in {', '.join(self.empty)}; {why}")
 
     def _by_rule(
         self, path: str, mailboxes: list[Mailbox], rule: Rule
